@@ -1,0 +1,121 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"agentutils/lib/fault"
+	"agentutils/lib/plaintext"
+)
+
+const maxFileBytes = 1 << 20
+
+// File is the content of a TOML file that can tell whether its values make sense.
+type File interface {
+	// Check returns the first bad value, or nil.
+	Check() *BadValue
+}
+
+// BadValue is a value that parses but cannot be used.
+type BadValue struct {
+	Key           []string // an entry of an array of tables is its index
+	Problem, Hint string
+}
+
+// Decode reads a TOML file strictly. Its errors name the file, line and key.
+func Decode(path string, into File) error {
+	text, err := plaintext.ReadFile(path, maxFileBytes)
+	if errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err != nil {
+		return fault.New(fault.Usage, "cannot read the configuration: %w", err).Hint("make it a readable TOML file, or remove it")
+	}
+	err = toml.NewDecoder(strings.NewReader(text)).DisallowUnknownFields().Decode(into)
+	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
+		first := unknown.Errors[0]
+		line, _ := first.Position()
+		return fault.New(fault.Usage, "%s:%d: unknown key %s", path, line, strings.Join(first.Key(), ".")).
+			Hint("%s", suggestKey(reflect.TypeOf(into), first.Key()))
+	}
+	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, _ := bad.Position()
+		source, _, _ := strings.Cut(slices.Concat(strings.Split(text, "\n"), []string{""})[line-1], "=")
+		return fault.New(fault.Usage, "%s:%d: %s: %s", path, line, plaintext.Line(source, 40), strings.TrimPrefix(bad.Error(), "toml: ")).
+			Hint(`in TOML, text goes in "straight quotes", lists in [brackets], and numbers, true and false in neither`)
+	}
+	if err != nil {
+		return fault.New(fault.Usage, "%s: %w", path, err).Hint("see docs/configuration.md")
+	}
+	if bad := into.Check(); bad != nil {
+		return fault.New(fault.Usage, "%s:%d: %s: %s", path, lineOf(text, bad.Key), strings.Join(bad.Key, "."), bad.Problem).
+			Hint("%s", bad.Hint)
+	}
+	return nil
+}
+
+// suggestKey follows key through the struct t and says what is known where it goes astray.
+func suggestKey(t reflect.Type, key []string) string {
+	for t.Kind() == reflect.Pointer || t.Kind() == reflect.Slice {
+		t = t.Elem()
+	}
+	if len(key) > 0 && t.Kind() == reflect.Map {
+		return suggestKey(t.Elem(), key[1:])
+	}
+	if len(key) == 0 || t.Kind() != reflect.Struct {
+		return "see docs/configuration.md"
+	}
+	var known []string
+	for field := range t.Fields() {
+		name := field.Tag.Get("toml")
+		if name == key[0] {
+			return suggestKey(field.Type, key[1:])
+		}
+		if name != "-" && name != "" {
+			known = append(known, name)
+		}
+	}
+	if near := plaintext.Closest(key[0], known); near != "" {
+		return fmt.Sprintf("did you mean %s?", near)
+	}
+	return "the keys here are " + strings.Join(known, ", ")
+}
+
+// lineOf returns the line that sets key, or else the nearest table around it.
+func lineOf(text string, key []string) int {
+	var parser unstable.Parser
+	parser.Reset([]byte(text))
+	var table []string
+	entries := map[string]int{}
+	line, longest := 1, 0
+	for parser.NextExpression() {
+		node := parser.Expression()
+		var path []string
+		at := 0
+		for parts := node.Key(); parts.Next(); {
+			path, at = append(path, string(parts.Node().Data)), parser.Shape(parts.Node().Raw).Start.Line
+		}
+		switch node.Kind {
+		case unstable.ArrayTable:
+			path = append(path, strconv.Itoa(entries[path[0]]))
+			entries[path[0]]++
+			table = path
+		case unstable.Table:
+			table = path
+		default:
+			path = slices.Concat(table, path)
+		}
+		if len(path) > longest && len(path) <= len(key) && slices.Equal(path, key[:len(path)]) {
+			line, longest = at, len(path)
+		}
+	}
+	return line
+}

@@ -1,0 +1,123 @@
+package event
+
+import (
+	"slices"
+
+	"agentutils/lib/plaintext"
+)
+
+// Log is a session's stored events in order.
+type Log []Event
+
+// Active returns the entries that no rewind has set aside.
+func (l Log) Active() Log {
+	active := make(Log, 0, len(l))
+	var skipFrom int64
+	for _, e := range slices.Backward(l) {
+		switch {
+		case skipFrom > 0 && e.Seq >= skipFrom:
+		case e.Type == TypeRewind:
+			skipFrom = e.Rewind.To
+		default:
+			active = append(active, e)
+		}
+	}
+	slices.Reverse(active)
+	return active
+}
+
+// Prompts returns the active messages that a rewind can go back to: what the
+// user wrote and what other sessions sent. People count them from 1.
+func (l Log) Prompts() Log {
+	return slices.DeleteFunc(l.Active(), func(e Event) bool { return !e.IsPrompt() })
+}
+
+// IsPrompt reports whether e is a request from a person or another session.
+func (e Event) IsPrompt() bool {
+	return e.Type == TypeMessage && e.Role == User && (e.Origin == FromUser || e.Origin == FromMail)
+}
+
+// Last returns the latest entry of a type.
+func (l Log) Last(t Type) (Event, bool) {
+	for _, e := range slices.Backward(l) {
+		if e.Type == t {
+			return e, true
+		}
+	}
+	return Event{}, false
+}
+
+// Paused returns the call that was stored for a later decision and has no
+// result yet, and that decision if it has been made. Both may be nil.
+func (l Log) Paused() (*Action, *Answer) {
+	var answer *Answer
+	for _, e := range slices.Backward(l.Active()) {
+		switch {
+		case e.Type == TypeMessage:
+			return nil, nil
+		case e.Type == TypeAnswer && answer == nil:
+			answer = e.Answer
+		case e.Type == TypeApproval:
+			return e.Action, answer
+		}
+	}
+	return nil, nil
+}
+
+// Context returns the messages that the model is sent: the active ones, compacted.
+func (l Log) Context() Log {
+	var context Log
+	for _, e := range l.Active() {
+		switch e.Type {
+		case TypeMessage:
+			context = append(context, e)
+		case TypeCompaction:
+			context = e.Compaction.Apply(context)
+		}
+	}
+	return context
+}
+
+const trimmedOutput = "[Old output removed to save space. Run the tool again if you need it.]"
+
+// Apply returns the messages of context as c leaves them.
+func (c *Compaction) Apply(context Log) Log {
+	var kept Log
+	if c.Summary != "" {
+		kept = append(kept, Of(&Message{Role: User, Origin: FromProgram, Content: c.Summary}))
+	}
+	for _, e := range context {
+		old := e.Seq < c.Before
+		if old && c.Summary != "" {
+			continue
+		}
+		m := *e.Message
+		m.Usage = nil // it counted the context as it was
+		if old && m.Role == Tool && (len(m.Content) > len(trimmedOutput) || m.Images != nil) {
+			m.Content, m.Images = trimmedOutput, nil
+		}
+		if c.MaxBytes > 0 && m.Role == Tool {
+			m.Content = plaintext.Ends(m.Content, c.MaxBytes)
+		}
+		if c.DropImages {
+			for _, image := range m.Images {
+				m.Content += "\n[Image] " + image.Path + " (the provider refused it)"
+			}
+			m.Images = nil
+		}
+		e.Message = &m
+		kept = append(kept, e)
+	}
+	return kept
+}
+
+// Messages returns the messages in l.
+func (l Log) Messages() []*Message {
+	messages := make([]*Message, 0, len(l))
+	for _, e := range l {
+		if e.Type == TypeMessage {
+			messages = append(messages, e.Message)
+		}
+	}
+	return messages
+}
