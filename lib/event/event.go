@@ -33,6 +33,7 @@ type Event struct {
 	Time int64 `json:"time,omitempty"` // Unix milliseconds
 
 	*Message
+	CostUSD    *float64    `json:"costUsd,omitempty"` // of a message with Usage, if its price is known
 	Setup      *Setup      `json:"setup,omitempty"`
 	Change     *Change     `json:"change,omitempty"`
 	Compaction *Compaction `json:"compaction,omitempty"`
