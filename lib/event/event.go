@@ -22,7 +22,7 @@ const (
 	TypeTextDelta      Type = "textDelta"
 	TypeReasoningDelta Type = "reasoningDelta"
 	TypeRetry          Type = "retry"     // the deltas so far are void; Text says why and for how long we wait
-	TypeToolStart      Type = "toolStart" // Action is about to run
+	TypeToolStart      Type = "toolStart" // Action is about to run; stored if it had been paused, so that it runs once
 	TypeNotice         Type = "notice"    // one line for the user
 )
 
@@ -54,6 +54,9 @@ func Notice(text string) Event { return Event{Type: TypeNotice, Text: text} }
 type Setup struct {
 	System string     `json:"system"`
 	Tools  []ToolSpec `json:"tools"`
+	// Briefing is the part of System that describes the agent and its permissions.
+	// When that changes, a message says so and System stays as it is.
+	Briefing string `json:"briefing,omitempty"`
 }
 
 // Change is stored before a file tool writes, so that a rewind can undo the write.
@@ -61,7 +64,9 @@ type Change struct {
 	Path    string `json:"path"` // absolute, with links resolved
 	Created bool   `json:"created,omitempty"`
 	Before  []byte `json:"before,omitempty"`
-	After   string `json:"after"` // digest of the new content; "" if the file was removed
+	// Withheld means that Before held a provider key and was not stored.
+	Withheld bool   `json:"withheld,omitempty"`
+	After    string `json:"after"` // digest of the new content; "" if the file was removed
 }
 
 // Compaction shortens what the model is sent. The log keeps everything.
@@ -70,6 +75,8 @@ type Compaction struct {
 	// If not, those messages only lose their tool output.
 	Summary string `json:"summary,omitempty"`
 	Before  int64  `json:"before,omitempty"`
+	// Keep lists the entries that a Summary does not replace.
+	Keep []int64 `json:"keep,omitempty"`
 	// MaxBytes, if set, cuts each earlier tool result that remains to that size.
 	MaxBytes int `json:"maxBytes,omitempty"`
 	// DropImages takes the images, which a provider refused, out of every earlier message.

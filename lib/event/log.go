@@ -53,7 +53,7 @@ func (l Log) Paused() (*Action, *Answer) {
 	var answer *Answer
 	for _, e := range slices.Backward(l.Active()) {
 		switch {
-		case e.Type == TypeMessage:
+		case e.Type == TypeMessage || e.Type == TypeToolStart:
 			return nil, nil
 		case e.Type == TypeAnswer && answer == nil:
 			answer = e.Answer
@@ -82,18 +82,14 @@ const trimmedOutput = "[Old output removed to save space. Run the tool again if 
 
 // Apply returns the messages of context as c leaves them.
 func (c *Compaction) Apply(context Log) Log {
-	var kept Log
 	if c.Summary != "" {
-		kept = append(kept, Of(&Message{Role: User, Origin: FromProgram, Content: c.Summary}))
+		context = c.summarise(context)
 	}
+	kept := make(Log, 0, len(context))
 	for _, e := range context {
-		old := e.Seq < c.Before
-		if old && c.Summary != "" {
-			continue
-		}
 		m := *e.Message
 		m.Usage = nil // it counted the context as it was
-		if old && m.Role == Tool && (len(m.Content) > len(trimmedOutput) || m.Images != nil) {
+		if e.Seq < c.Before && m.Role == Tool && (len(m.Content) > len(trimmedOutput) || m.Images != nil) {
 			m.Content, m.Images = trimmedOutput, nil
 		}
 		if c.MaxBytes > 0 && m.Role == Tool {
@@ -109,6 +105,18 @@ func (c *Compaction) Apply(context Log) Log {
 		kept = append(kept, e)
 	}
 	return kept
+}
+
+func (c *Compaction) summarise(context Log) Log {
+	var kept, recent Log
+	for _, e := range context {
+		if e.Seq >= c.Before {
+			recent = append(recent, e)
+		} else if slices.Contains(c.Keep, e.Seq) {
+			kept = append(kept, e)
+		}
+	}
+	return slices.Concat(kept, Log{Of(&Message{Role: User, Origin: FromProgram, Content: c.Summary})}, recent)
 }
 
 // Messages returns the messages in l.

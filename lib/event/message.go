@@ -20,6 +20,7 @@ const (
 	FromUser    Origin = ""
 	FromShell   Origin = "shell"   // a !command and its output
 	FromMail    Origin = "mail"    // another session
+	FromRules   Origin = "rules"   // standing instructions, which outlast a summary
 	FromProgram Origin = "program" // our own notes: a failed check, a summary, a move
 )
 

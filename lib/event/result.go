@@ -39,6 +39,7 @@ type Result struct {
 	Text         string          `json:"text"`
 	Output       json.RawMessage `json:"output,omitempty"` // the answer that met a schema
 	Input        json.RawMessage `json:"input,omitempty"`  // the record of a batch that it ran on
+	Reused       bool            `json:"reused,omitempty"` // an earlier run of the batch finished it
 	Turns        int             `json:"turns"`
 	Usage        Usage           `json:"usage"`
 	CostUSD      *float64        `json:"costUsd"` // nil if a price is unknown
