@@ -1,0 +1,116 @@
+package style
+
+import (
+	"strings"
+
+	"github.com/rivo/uniseg"
+)
+
+// Span is text in one style.
+type Span struct {
+	Text  string
+	Style Style
+}
+
+// Join paints spans on one line.
+func Join(spans []Span) string {
+	var line strings.Builder
+	for _, span := range spans {
+		line.WriteString(span.Style.Paint(span.Text))
+	}
+	return line.String()
+}
+
+// Wrap paints text on lines of at most width columns.
+func (s Style) Wrap(text string, width int) []string { return Wrap([]Span{{text, s}}, width) }
+
+// Wrap paints spans on lines of at most width columns. It breaks at newlines
+// and spaces, and within a word only if the word is longer than a line.
+func Wrap(spans []Span, width int) []string {
+	w := wrapper{width: max(2, width)}
+	for _, span := range spans {
+		for text := Clean(span.Text); text != ""; {
+			end := strings.IndexAny(text, " \n")
+			if end < 0 {
+				end = len(text)
+			}
+			if end > 0 {
+				w.word = append(w.word, Span{text[:end], span.Style})
+				text = text[end:]
+				continue
+			}
+			w.placeWord()
+			if text[0] == '\n' {
+				w.breakLine()
+			} else {
+				w.gap, w.gapStyle = w.gap+1, span.Style
+			}
+			text = text[1:]
+		}
+	}
+	w.placeWord()
+	w.breakLine()
+	return w.lines
+}
+
+type wrapper struct {
+	width, used int
+	lines       []string
+	line, word  []Span
+	gap         int // spaces before word
+	gapStyle    Style
+}
+
+func (w *wrapper) placeWord() {
+	if len(w.word) == 0 {
+		return
+	}
+	size := 0
+	for _, part := range w.word {
+		size += Width(part.Text)
+	}
+	fits := w.used+w.gap+size <= w.width
+	switch {
+	case fits || size > w.width && w.used+w.gap < w.width:
+		w.add(Span{strings.Repeat(" ", w.gap), w.gapStyle}, w.gap)
+	case w.used > 0:
+		w.breakLine()
+	}
+	for _, part := range w.word {
+		if fits {
+			w.add(part, 0)
+		} else {
+			w.addInPieces(part)
+		}
+	}
+	if fits {
+		w.used += size
+	}
+	w.word, w.gap = w.word[:0], 0
+}
+
+func (w *wrapper) addInPieces(part Span) {
+	for rest := part.Text; rest != ""; {
+		var character string
+		character, rest, _, _ = uniseg.FirstGraphemeClusterInString(rest, -1)
+		size := Width(character)
+		if w.used+size > w.width {
+			w.breakLine()
+		}
+		w.add(Span{character, part.Style}, size)
+	}
+}
+
+func (w *wrapper) add(part Span, size int) {
+	w.used += size
+	if last := len(w.line) - 1; last >= 0 && w.line[last].Style == part.Style {
+		w.line[last].Text += part.Text
+	} else if part.Text != "" {
+		w.line = append(w.line, part)
+	}
+}
+
+func (w *wrapper) breakLine() {
+	w.lines = append(w.lines, Join(w.line))
+	w.line, w.used, w.gap = w.line[:0], 0, 0
+}
