@@ -1,0 +1,144 @@
+package safefile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+)
+
+// ErrChanged means that a file no longer holds what the caller read from it.
+var ErrChanged = errors.New("changed by someone else meanwhile")
+
+// Replace takes the file at a resolved path from one content to another, which may
+// create or remove it. Mode, owner, extended attributes and hard links stay.
+func Replace(path string, from, to Content) error {
+	if !to.Exists {
+		if err := expect(path, from); err != nil {
+			return err
+		}
+		return os.Remove(path)
+	}
+	if !from.Exists {
+		return create(path, to.Bytes)
+	}
+	// A rename would go through even if the file is read-only.
+	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	draft, err := newDraft(path, 0o600)
+	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
+		return overwrite(file, from, to.Bytes)
+	}
+	if err != nil {
+		return err
+	}
+	defer draft.discard()
+	if err := draft.fill(to.Bytes); err != nil {
+		return err
+	}
+	if standsIn(draft.File, file) {
+		if err := expect(path, from); err != nil {
+			return err
+		}
+		// A file that is mounted by itself, as in containers, cannot be renamed over.
+		if err := draft.rename(path); !errors.Is(err, syscall.EBUSY) {
+			return err
+		}
+	}
+	// Only the inode itself will do. Should we die half-way, the draft holds the whole new content.
+	if err := draft.show(); err != nil {
+		return err
+	}
+	return overwrite(file, from, to.Bytes)
+}
+
+func expect(path string, want Content) error {
+	content, err := Read(path)
+	if err == nil && !content.Equal(want) {
+		return fmt.Errorf("%s was %w", path, ErrChanged)
+	}
+	return err
+}
+
+func create(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	draft, err := newDraft(path, 0o666)
+	if err != nil {
+		return err
+	}
+	defer draft.discard()
+	if err := draft.fill(content); err != nil {
+		return err
+	}
+	if err := expect(path, Content{}); err != nil {
+		return err
+	}
+	return draft.rename(path)
+}
+
+// standsIn gives a draft all that the original has besides content, and reports whether that was possible.
+func standsIn(draft, original *os.File) bool {
+	info, err := original.Stat()
+	if err != nil {
+		return false
+	}
+	stat := info.Sys().(*syscall.Stat_t)
+	return stat.Nlink == 1 && draft.Chown(int(stat.Uid), int(stat.Gid)) == nil &&
+		copyAttributes(int(draft.Fd()), int(original.Fd())) == nil && draft.Chmod(info.Mode()) == nil
+}
+
+// copyAttributes copies extended attributes, which on Linux include access control lists.
+func copyAttributes(to, from int) error {
+	size, err := unix.Flistxattr(from, nil)
+	if size == 0 || errors.Is(err, unix.ENOTSUP) {
+		return nil
+	}
+	buffer := make([]byte, 64<<10)
+	if size, err = unix.Flistxattr(from, buffer); err != nil {
+		return err
+	}
+	for name := range strings.SplitSeq(strings.TrimSuffix(string(buffer[:size]), "\x00"), "\x00") {
+		size, err := unix.Fgetxattr(from, name, buffer)
+		if err == nil {
+			err = unix.Fsetxattr(to, name, buffer[:size], 0)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// overwrite changes a file in place with a single write, and undoes that if it fails.
+func overwrite(file *os.File, from Content, to []byte) error {
+	if err := expect(file.Name(), from); err != nil {
+		return err
+	}
+	same := 0
+	for same < min(len(from.Bytes), len(to)) && from.Bytes[same] == to[same] {
+		same++
+	}
+	put := func(content []byte) error {
+		if _, err := file.WriteAt(content[same:], int64(same)); err != nil {
+			return err
+		}
+		if err := file.Truncate(int64(len(content))); err != nil {
+			return err
+		}
+		return file.Sync()
+	}
+	if err := put(to); err != nil {
+		return errors.Join(err, put(from.Bytes))
+	}
+	return nil
+}
