@@ -1,0 +1,60 @@
+package shell
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// The mark is the soft limit on file locks, which Linux passes on but has not
+// enforced since 2.4. Unlike a variable it survives env -i, and servers that
+// overwrite their environment to set a title.
+
+// prelude goes before a line of bash.
+func (m mark) prelude() string { return fmt.Sprintf("ulimit -Sx %d 2>&-; ", m) }
+
+func (m mark) variables() []string { return nil }
+
+// put marks a running process.
+func (m mark) put(pid int) {
+	var limit unix.Rlimit
+	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil {
+		limit.Cur = min(uint64(m), limit.Max)
+		_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &limit, nil) // its process group still finds it
+	}
+}
+
+// processes lists the living processes that have one of the marks.
+func (r marks) processes() []int {
+	proc, err := os.Open("/proc")
+	if err != nil {
+		return nil
+	}
+	defer proc.Close()
+	names, _ := proc.Readdirnames(-1)
+	var pids []int
+	for _, name := range names {
+		var limit unix.Rlimit
+		pid, err := strconv.Atoi(name)
+		if err == nil && unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil && r.contain(mark(limit.Cur)) && !dead(pid) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
+
+// dead is also true of a zombie, which a container without an init keeps for ever.
+func dead(pid int) bool {
+	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
+	return err != nil || bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))
+}
+
+// ownProgram returns a path by which a child can run this program even after
+// an upgrade has replaced it, given the files as its descriptors from 3 on.
+func ownProgram() (path string, files []*os.File, err error) {
+	program, err := os.Open("/proc/self/exe")
+	return "/proc/self/fd/3", []*os.File{program}, err
+}

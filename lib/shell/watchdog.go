@@ -1,0 +1,168 @@
+package shell
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// watchScript keeps the last list of process groups that it was sent. When its
+// input ends we have died, and it becomes this program again, to clean up.
+// Until then it is only a shell, which takes a tenth of the memory.
+const watchScript = `while read -r line; do groups=$line; done; exec "$0" ` + sweepArgument + ` "$1" "$2" $groups`
+
+const sweepArgument = "--internal-sweep"
+
+// A program that links this package can be re-executed as one of its helpers.
+// Taking over here spares the helper the start-up of all the other packages.
+func init() {
+	if len(os.Args) < 4 {
+		return
+	}
+	switch os.Args[1] {
+	case sweepArgument:
+		sweep(os.Args[2], os.Args[3], os.Args[4:])
+		os.Exit(0)
+	case confineArgument:
+		fmt.Fprintln(os.Stderr, "cannot enter the sandbox:", enterSandbox(os.Args[2], os.Args[3:]))
+		os.Exit(126)
+	}
+}
+
+// watchdog is shared by all of this process's Runners and guarded children.
+var watchdog watcher
+
+// watcher is a process that ends our commands if we die without doing so.
+type watcher struct {
+	mu      sync.Mutex
+	holders int
+	cmd     *exec.Cmd
+	input   io.Writer
+	groups  []int
+}
+
+// hold keeps the watchdog running until release.
+func (w *watcher) hold() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.holders == 0 {
+		if err := w.start(); err != nil {
+			return fmt.Errorf("cannot start the process that cleans up after commands: %w", err)
+		}
+	}
+	w.holders++
+	return nil
+}
+
+func (w *watcher) start() error {
+	program, files, err := ownProgram()
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		defer file.Close()
+	}
+	cmd := exec.Command("/bin/sh", "-c", watchScript, program, fmt.Sprint(uint64(processMark())), tempPrefix(processMark()))
+	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{}, files
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a signal to our group must miss it
+	if w.input, err = cmd.StdinPipe(); err != nil {
+		return err
+	}
+	if err := cmd.Start(); err != nil {
+		return err
+	}
+	// If we are another agent's command, that agent must not kill our watchdog along with us.
+	mark(math.MaxUint64).put(cmd.Process.Pid)
+	w.cmd = cmd
+	return nil
+}
+
+func (w *watcher) release() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.holders--; w.holders == 0 {
+		_ = w.cmd.Process.Kill()
+		_ = w.cmd.Wait()
+	}
+}
+
+func (w *watcher) add(group int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.groups = append(w.groups, group)
+	w.send()
+}
+
+func (w *watcher) remove(group int) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.groups = slices.DeleteFunc(w.groups, func(g int) bool { return g == group })
+	w.send()
+}
+
+func (w *watcher) send() {
+	var line []byte
+	for _, group := range w.groups {
+		line = append(strconv.AppendInt(line, int64(group), 10), ' ')
+	}
+	line = append(line, '\n')
+	if _, err := w.input.Write(line); err != nil && w.holders > 0 {
+		// Someone has killed it.
+		_ = w.cmd.Wait()
+		if w.start() == nil {
+			_, _ = w.input.Write(line)
+		}
+	}
+}
+
+// sweep cleans up after a process that has died.
+func sweep(process, tempPrefix string, groupNames []string) {
+	number, err := strconv.ParseUint(process, 10, 64)
+	dir, prefix := filepath.Split(tempPrefix)
+	if err != nil || number>>62 != 1 || !strings.HasPrefix(prefix, "agent-") {
+		return
+	}
+	var groups []int
+	for _, name := range groupNames {
+		if group, _ := strconv.Atoi(name); group > 1 {
+			groups = append(groups, group)
+		}
+	}
+	terminate(groups, mark(number).everything())
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if strings.HasPrefix(entry.Name(), prefix) {
+			_ = removeTree(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+// Guard starts cmd, without a terminal, so that neither it nor what it starts
+// can outlive us. stop ends them all; the caller still calls cmd.Wait.
+func Guard(cmd *exec.Cmd) (stop func(), err error) {
+	if err := watchdog.hold(); err != nil {
+		return nil, err
+	}
+	owner := newOwner()
+	cmd.Env, cmd.SysProcAttr = append(cmd.Environ(), owner.variables()...), &syscall.SysProcAttr{Setsid: true}
+	if err := cmd.Start(); err != nil {
+		watchdog.release()
+		return nil, err
+	}
+	group := cmd.Process.Pid
+	owner.put(group)
+	watchdog.add(group)
+	return sync.OnceFunc(func() {
+		terminate([]int{group}, owner.commands())
+		watchdog.remove(group)
+		watchdog.release()
+	}), nil
+}
