@@ -1,0 +1,235 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"agentutils/lib/event"
+	"agentutils/lib/fault"
+	"agentutils/lib/plaintext"
+)
+
+// head is the part of a session's row that follows its log.
+type head struct {
+	account
+	lastSeq          int64
+	title, awaiting  string
+	unlogged, paused bool
+}
+
+func loadHead(tx conn, id string) (head, error) {
+	h := head{account: account{id: id}}
+	err := tx.QueryRow(`SELECT number, workspace, team, parent, started_by, subagent, last_seq, title, awaiting, unlogged, paused
+		FROM sessions WHERE id = ?`, id).
+		Scan(&h.number, &h.workspace, &h.team, &h.parent, &h.startedBy, &h.subagent, &h.lastSeq, &h.title, &h.awaiting, &h.unlogged, &h.paused)
+	if errors.Is(err, sql.ErrNoRows) {
+		return h, notFound(id)
+	}
+	return h, err
+}
+
+// follow takes account of the next event.
+func (h *head) follow(e *event.Event) {
+	h.lastSeq = e.Seq
+	switch e.Type {
+	case event.TypeMessage:
+		// Until an end says otherwise, so that a killed turn does not pass for a finished one.
+		h.paused = h.paused || e.IsPrompt() || e.Role != event.User
+		h.awaiting = ""
+		if h.title == "" && e.IsPrompt() && !h.unlogged {
+			h.title = plaintext.Line(e.Shown(), maxTitle)
+		}
+	case event.TypeApproval:
+		if !h.unlogged {
+			h.awaiting = plaintext.Line(e.Action.Call.Name+" "+e.Action.Summary, maxTitle)
+		}
+	case event.TypeAnswer, event.TypeRewind:
+		h.awaiting = ""
+	case event.TypeEnd:
+		h.paused = e.Result.ExitCode != fault.Finished
+	}
+}
+
+// Append adds events to a session's log in one transaction, sets their Seq and
+// Time, and enters any Usage in the ledger. Of an unlogged session's events only
+// the numbers are kept.
+func (s *Store) Append(id string, events ...*event.Event) error {
+	return s.write(func(tx conn) error { return appendEvents(tx, id, events...) })
+}
+
+// appendEvents is Append within a transaction.
+func appendEvents(tx conn, id string, events ...*event.Event) error {
+	_, err := appendAt(tx, id, events, time.Now().UnixMilli())
+	return err
+}
+
+func appendAt(tx conn, id string, events []*event.Event, now int64) (head, error) {
+	if len(events) == 0 {
+		return head{}, nil
+	}
+	h, err := loadHead(tx, id)
+	if err != nil {
+		return h, err
+	}
+	for i, e := range events {
+		e.Seq, e.Time = h.lastSeq+1+int64(i), now
+		if e.Message != nil && e.Usage != nil {
+			if err := h.spend(tx, Spending{id, e.Model, *e.Usage, e.CostUSD}, now); err != nil {
+				return h, err
+			}
+		}
+	}
+	err = h.insert(tx, events, now)
+	return h, err
+}
+
+// insert stores events that have their numbers already.
+func (h *head) insert(tx conn, events []*event.Event, now int64) error {
+	for _, e := range events {
+		if !complete(e) {
+			return fmt.Errorf("an event of type %q lacks its content", e.Type)
+		}
+		if h.follow(e); h.unlogged {
+			continue
+		}
+		fields, verbatim, err := encode(e)
+		if err != nil {
+			return err
+		}
+		result, err := tx.Exec("INSERT INTO events (session, seq, type, fields, verbatim) VALUES (?, ?, ?, ?, ?)",
+			h.number, e.Seq, string(e.Type), fields, verbatim)
+		if err != nil {
+			return err
+		}
+		row, err := result.LastInsertId()
+		if err == nil && row%blockSize == 0 {
+			err = indexBlock(tx, row/blockSize-1)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if slices.ContainsFunc(events, func(e *event.Event) bool { return e.Type == event.TypeRewind }) {
+		if err := h.recallWaitingCall(tx); err != nil {
+			return err
+		}
+	}
+	_, err := tx.Exec("UPDATE sessions SET last_seq = ?, title = ?, awaiting = ?, paused = ?, updated_at = ? WHERE number = ?",
+		h.lastSeq, h.title, h.awaiting, h.paused, now, h.number)
+	return err
+}
+
+// recallWaitingCall finds the call that undoing a rewind may have brought back.
+func (h *head) recallWaitingCall(tx conn) error {
+	log, err := readLog(tx, h.id, 0)
+	if action, answer := log.Paused(); action != nil && answer == nil {
+		h.follow(&event.Event{Type: event.TypeApproval, Seq: h.lastSeq, Action: action})
+	}
+	return err
+}
+
+// Log returns a session's events with a Seq above after.
+func (s *Store) Log(id string, after int64) (log event.Log, err error) {
+	err = s.read(func(db conn) error {
+		log, err = readLog(db, id, after)
+		return err
+	})
+	return log, err
+}
+
+func readLog(db conn, id string, after int64) (log event.Log, err error) {
+	err = eachEvent(db, func(_, _ int64, e event.Event) { log = append(log, e) },
+		"session = (SELECT number FROM sessions WHERE id = ?) AND seq > ? ORDER BY seq", id, after)
+	return log, err
+}
+
+// eachEvent visits the events that meet a condition, with their row and their session's number.
+func eachEvent(db conn, visit func(row, session int64, e event.Event), condition string, args ...any) error {
+	rows, err := db.Query("SELECT id, session, CAST(fields AS BLOB), verbatim FROM events WHERE "+condition, args...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	var row, session int64
+	var fields, verbatim sql.RawBytes
+	for rows.Next() {
+		if err := rows.Scan(&row, &session, &fields, &verbatim); err != nil {
+			return err
+		}
+		e, err := decode(fields, verbatim)
+		if err != nil {
+			return err
+		}
+		visit(row, session, e)
+	}
+	return rows.Err()
+}
+
+// HasLog says why a session has no conversation to show or continue, if it has none.
+func (s Session) HasLog() error {
+	switch {
+	case s.Unlogged:
+		return fault.New(fault.Usage, "session %s ran with session_logging.enabled = false, so its conversation was not stored", ShortID(s.ID)).
+			Hint("set enabled = true under [session_logging] to keep later ones")
+	case s.Tool != OwnTool:
+		return fault.New(fault.Usage, "session %s is run by %s, which keeps the conversation itself", ShortID(s.ID), s.Tool).
+			Hint("see it with agent-session attach or agent-session resume")
+	}
+	return nil
+}
+
+// Fork copies a session, up to but not including the event before, or whole for 0.
+// The copy has no name, has spent nothing, and needs its own approvals.
+func (s *Store) Fork(id string, before int64) (Session, error) { return s.ForkAs(id, before, "") }
+
+// ForkAs is Fork with a name for the copy.
+func (s *Store) ForkAs(id string, before int64, name string) (fork Session, err error) {
+	err = s.write(func(tx conn) error {
+		from, err := sessionByID(tx, id)
+		if err != nil {
+			return err
+		}
+		if err := from.HasLog(); err != nil {
+			return err
+		}
+		log, err := readLog(tx, id, 0)
+		if err != nil {
+			return err
+		}
+		log = slices.DeleteFunc(log, func(e event.Event) bool { return before > 0 && e.Seq >= before || e.Type == event.TypeAnswer })
+		fork = Session{
+			Name: name, Title: from.stored().Title, Workspace: from.Workspace, Agent: from.Agent, Model: from.Model,
+			Thinking: from.Thinking, Team: from.Team, Level: from.Level, Activity: Ended,
+		}
+		return importSession(tx, &fork, log)
+	})
+	return fork, err
+}
+
+// Import stores a new session with a log from elsewhere. The events keep their
+// Seq and Time, and their Usage is not entered in the ledger again.
+func (s *Store) Import(session *Session, log event.Log) error {
+	return s.write(func(tx conn) error { return importSession(tx, session, log) })
+}
+
+func importSession(tx conn, session *Session, log event.Log) error {
+	if err := createSession(tx, session); err != nil {
+		return err
+	}
+	h, err := loadHead(tx, session.ID)
+	if err != nil {
+		return err
+	}
+	events := make([]*event.Event, len(log))
+	for i := range log {
+		events[i] = &log[i]
+	}
+	if err := h.insert(tx, events, session.UpdatedAt); err != nil {
+		return err
+	}
+	*session, err = sessionByID(tx, session.ID)
+	return err
+}
