@@ -1,0 +1,127 @@
+package prompt
+
+import (
+	"bufio"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+)
+
+// header is the front matter of a skill or command.
+//
+// It is not read as strict YAML, because many published files are not: their
+// descriptions hold colons, and their hints are "[file] [line]". Only the
+// top-level keys matter, and each value is folded into one line.
+type header struct {
+	fields map[string]string // values as written
+	lines  int               // how many of the file's lines it takes
+	title  string            // the first line of a file that has no header
+}
+
+// readHeader reads no further than the header's end.
+func readHeader(path string, text io.Reader) (header, error) {
+	var head header
+	var field struct {
+		key   string
+		line  int
+		value []string
+	}
+	scanner := bufio.NewScanner(text)
+	scanner.Buffer(nil, 3*maxDocumentBytes)
+	for scanner.Scan() {
+		head.lines++
+		line := strings.TrimRightFunc(scanner.Text(), unicode.IsSpace)
+		key, value, isField := cutField(line)
+		switch {
+		case strings.Contains(line, "\x00"):
+			return header{}, notText(path, head.lines)
+		case line == "" || head.fields != nil && line[0] == '#':
+		case head.fields == nil && line != "---":
+			return header{title: strings.TrimLeft(line, "# ")}, nil
+		case head.fields == nil:
+			head.fields = map[string]string{}
+		case isField || line == "---" || line == "...":
+			whole := strings.TrimSpace(strings.Join(field.value, "\n"))
+			if unclosed(whole) {
+				return header{}, broken(path, field.line, "the quote after "+field.key+" is never closed").Hint("close it, or remove it")
+			}
+			head.fields[field.key] = whole
+			if !isField {
+				return head, nil
+			}
+			field.key, field.line, field.value = key, head.lines, []string{value}
+		case field.key != "" && (line != strings.TrimSpace(line) || strings.ContainsAny(line[:1], "-]}") || startsQuoted(field.value[0])):
+			field.value = append(field.value, strings.TrimSpace(line))
+		default:
+			return header{}, broken(path, head.lines, `a header line must look like "key: value"`).
+				Hint("indent a line that continues a value, and end the header with ---")
+		}
+	}
+	if scanner.Err() == nil && head.fields != nil {
+		return header{}, broken(path, 1, "the header is never closed").Hint("end it with a line of ---")
+	}
+	return header{}, scanner.Err()
+}
+
+func cutField(line string) (key, value string, ok bool) {
+	key, value, ok = strings.Cut(line, ":")
+	key = strings.Trim(strings.TrimRight(key, " \t"), `"'`)
+	return strings.ToLower(key), strings.TrimSpace(value), ok && isName(key)
+}
+
+func startsQuoted(value string) bool {
+	return strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'")
+}
+
+func unclosed(value string) bool {
+	return startsQuoted(value) && !strings.Contains(value[1:], value[:1])
+}
+
+// text returns a value without its quotes or block marker.
+func (h header) text(key string) string {
+	value := h.fields[key]
+	first, block, _ := strings.Cut(value, "\n")
+	if marker, _, _ := strings.Cut(first, " #"); marker != "" && strings.Trim(marker[:1], "|>")+strings.Trim(marker[1:], "+-123456789 ") == "" {
+		return block
+	}
+	if !startsQuoted(value) {
+		return value
+	}
+	end := strings.LastIndexByte(value, value[0])
+	if after := strings.TrimSpace(value[end+1:]); after != "" && after[0] != '#' {
+		return value // the quotes are part of a sentence
+	}
+	if value[0] == '\'' {
+		return strings.ReplaceAll(value[1:end], "''", "'")
+	}
+	folded := strings.NewReplacer(`\\`, `\\`, "\\\n", "", "\n", " ", `\ `, " ", `\/`, "/").Replace(value[:end+1])
+	if unquoted, err := strconv.Unquote(folded); err == nil {
+		return unquoted
+	}
+	return value[1:end]
+}
+
+// word returns a short value without a comment. In longer text, " #12" is more likely meant as text.
+func (h header) word(key string) string {
+	value, _, _ := strings.Cut(h.text(key), " #")
+	return strings.TrimSpace(value)
+}
+
+func (h header) isTrue(key string) bool {
+	value := strings.ToLower(h.word(key))
+	return value == "true" || value == "yes"
+}
+
+func isNameRune(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) || strings.ContainsRune("-_.:", r)
+}
+
+func isName(text string) bool {
+	return text != "" && text[0] != '-' && strings.TrimLeftFunc(text, isNameRune) == ""
+}
+
+// nameOf makes a file's name into one that can be typed after / or $.
+func nameOf(file string) string {
+	return strings.Join(strings.FieldsFunc(file, func(r rune) bool { return !isNameRune(r) }), "-")
+}
