@@ -39,7 +39,7 @@ type Workspace struct {
 
 // Tools returns the tools that work on files.
 func (w *Workspace) Tools() []Tool {
-	return nil
+	return []Tool{w.readTool(), w.writeTool(), w.editTool(), w.grepTool(), w.globTool()}
 }
 
 // Remember notes the files that the model has seen whole, as in event.Message.Seen.

@@ -1,0 +1,198 @@
+package tool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"agentutils/lib/event"
+	"agentutils/lib/plaintext"
+	"agentutils/lib/safefile"
+	"agentutils/lib/search"
+)
+
+const (
+	maxMatches      = 200
+	maxContextLines = 20
+	maxGrepOffset   = 100_000
+	maxWalkedFiles  = 1_000_000
+	searchTimeLimit = time.Minute
+)
+
+var errSearchTime = errors.New("the search took more than a minute. Name a smaller folder")
+
+type grepArguments struct {
+	Pattern   string `json:"pattern"`
+	Path      string `json:"path"`
+	Glob      string `json:"glob"`
+	Context   int    `json:"context"`
+	FilesOnly bool   `json:"files_only"`
+	Ignored   bool   `json:"ignored"`
+	Offset    int    `json:"offset"`
+}
+
+func (w *Workspace) grepTool() Tool {
+	return Define("grep", event.GroupRead,
+		"Find lines by RE2 regex, in a file or below a folder. Start it with (?i) to ignore case.",
+		`{"type":"object","properties":{"pattern":{"type":"string"},"path":{"type":"string"},"glob":{"type":"string","description":"as in *.{c,h}"},`+
+			`"context":{"type":"integer"},"files_only":{"type":"boolean"},"ignored":{"type":"boolean","description":"include what git ignores"},`+
+			`"offset":{"type":"integer"}},"required":["pattern"]}`,
+		w.planGrep)
+}
+
+func (w *Workspace) planGrep(args grepArguments) (Plan, error) {
+	pattern, err := search.Compile(args.Pattern)
+	if err != nil {
+		return Plan{}, fmt.Errorf("%w. Lines are matched one at a time, with no look-around. For plain text use %s", err, plaintext.Line(regexp.QuoteMeta(args.Pattern), 200))
+	}
+	if args.Offset = max(1, args.Offset); args.Offset > maxGrepOffset {
+		return Plan{}, fmt.Errorf("offset is at most %d. Narrow the search", maxGrepOffset)
+	}
+	root, err := w.target(args.Path)
+	if err != nil {
+		return Plan{}, err
+	}
+	// A model often gives the glob from the workspace, though it also names the path.
+	walk, err := globWalk(strings.TrimPrefix(args.Glob, root.name+"/"))
+	if err != nil {
+		return Plan{}, err
+	}
+	walk.Ignored, walk.Regular = args.Ignored, true
+	query := search.Query{Pattern: pattern, FirstOnly: args.FilesOnly, Limit: args.Offset - 1 + maxMatches}
+	if !args.FilesOnly {
+		query.Context = min(max(0, args.Context), maxContextLines)
+	}
+	action := root.action()
+	action.Summary = args.Pattern + " in " + root.name
+	return Plan{Action: action, Run: func(ctx context.Context) (Output, error) {
+		ctx, cancel := context.WithTimeoutCause(ctx, searchTimeLimit, errSearchTime)
+		defer cancel()
+		folder, files, notes, err := w.filesToSearch(ctx, root, walk)
+		if err != nil {
+			return Output{}, err
+		}
+		found, err := query.Grep(ctx, folder.real, files)
+		if err != nil {
+			return Output{}, err
+		}
+		name := func(file string) string { return filepath.Join(root.name, file) }
+		if folder != root {
+			name = func(string) string { return root.name }
+		}
+		text := args.format(found, name)
+		if text == "" {
+			text = "No matches in " + count(len(files), "file") + "." + ignoredHint(args.Ignored || folder != root) + "\n"
+		}
+		return Output{Text: text + failures(found, name) + notes}, nil
+	}}, nil
+}
+
+// filesToSearch returns a folder and the files in it, with notes on what is left out.
+func (w *Workspace) filesToSearch(ctx context.Context, root target, walk search.Walk) (folder target, files []string, notes string, err error) {
+	info, err := root.stat()
+	if err != nil {
+		return target{}, nil, "", err
+	}
+	if info.Mode().IsRegular() {
+		return target{real: filepath.Dir(root.real)}, []string{filepath.Base(root.real)}, "", nil
+	}
+	if !info.IsDir() {
+		return target{}, nil, "", fmt.Errorf("%s is %w", root.name, safefile.ErrNotRegular)
+	}
+	// Hidden files are never opened, so their number says nothing of their content.
+	var hidden atomic.Int64
+	named, path, real := walk.Keep, strings.TrimSuffix(root.path, "/")+"/", strings.TrimSuffix(root.real, "/")+"/"
+	walk.Keep = func(file string) bool {
+		if !named(file) {
+			return false
+		}
+		if w.hides(target{path: path + file, real: real + file}) {
+			hidden.Add(1)
+			return false
+		}
+		return true
+	}
+	listing, err := walk.List(ctx, root.real)
+	if notes = listingNotes(listing); hidden.Load() > 0 {
+		notes += fmt.Sprintf("[Left out: %s that may hold secrets or that a rule denies.]\n", count(int(hidden.Load()), "file"))
+	}
+	return root, listing.Files, notes, err
+}
+
+// format writes each file's name once, and under it "12:a match" and "13-a line beside it".
+func (args grepArguments) format(found []search.Found, name func(string) string) string {
+	var out strings.Builder
+	matches := 0
+	for _, file := range found {
+		previous := 0
+		for i, line := range file.Lines {
+			// A line of context goes with the match that it follows, or else with the next.
+			owner := matches
+			if line.Matches {
+				matches++
+				owner++
+			} else if !followsMatch(file.Lines[:i+1], args.Context) {
+				owner++
+			}
+			if owner < args.Offset {
+				continue
+			}
+			if owner >= args.Offset+maxMatches || out.Len() >= maxResultBytes && owner > args.Offset {
+				next := min(owner, matches)
+				if !line.Matches {
+					next = matches + 1
+				}
+				fmt.Fprintf(&out, "[There may be more. Narrow the search, or continue with offset=%d.]\n", next)
+				return out.String()
+			}
+			switch {
+			case previous == 0:
+				out.WriteString(name(file.File) + "\n")
+			case args.Context > 0 && line.Number > previous+1:
+				out.WriteString("--\n")
+			}
+			if previous = line.Number; !args.FilesOnly {
+				separator := '-'
+				if line.Matches {
+					separator = ':'
+				}
+				fmt.Fprintf(&out, "%d%c%s\n", line.Number, separator, strings.ToValidUTF8(line.Text, "\ufffd"))
+			}
+		}
+	}
+	if out.Len() == 0 && matches > 0 {
+		return fmt.Sprintf("[Offset %d is past the last match, which is number %d.]\n", args.Offset, matches)
+	}
+	return out.String()
+}
+
+// followsMatch reports whether the last line is at most so many lines after a match.
+func followsMatch(lines []search.Line, distance int) bool {
+	last := lines[len(lines)-1]
+	for i := len(lines) - 2; i >= 0 && last.Number-lines[i].Number <= distance; i-- {
+		if lines[i].Matches {
+			return true
+		}
+	}
+	return false
+}
+
+func failures(found []search.Found, name func(string) string) string {
+	var notes []string
+	for _, file := range found {
+		if file.Err != nil {
+			notes = append(notes, fmt.Sprintf("%s (%v)", name(file.File), file.Err))
+		} else if file.Binary {
+			notes = append(notes, name(file.File)+" (binary)")
+		}
+	}
+	if len(notes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("[%s not searched in full: %s]\n", count(len(notes), "file"), plaintext.Line(strings.Join(notes, ", "), 500))
+}

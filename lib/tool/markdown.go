@@ -1,0 +1,95 @@
+package tool
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"mime"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/base"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/commonmark"
+	"github.com/JohannesKaufmann/html-to-markdown/v2/plugin/table"
+	"golang.org/x/net/html"
+	"golang.org/x/net/html/charset"
+
+	"agentutils/lib/plaintext"
+)
+
+// pageText returns HTML as Markdown, and any other text as it is.
+func pageText(ctx context.Context, body []byte, response *http.Response) (string, error) {
+	contentType := response.Header.Get("Content-Type")
+	if !mostlyUTF8(body) {
+		encoding, _, _ := charset.DetermineEncoding(body, contentType)
+		body, _ = encoding.NewDecoder().Bytes(body)
+	}
+	mediaType, _, _ := mime.ParseMediaType(contentType)
+	if mediaType == "" {
+		mediaType, _, _ = mime.ParseMediaType(http.DetectContentType(body))
+	}
+	text := strings.ToValidUTF8(string(bytes.TrimPrefix(body, []byte("\ufeff"))), "\ufffd")
+	switch {
+	case mediaType == "text/html" || mediaType == "application/xhtml+xml":
+		return convertPage(ctx, text, response.Request.URL.String())
+	case mediaType == "application/pdf" || strings.Contains(text, "\x00"):
+		return "", fmt.Errorf("the page is %s, not text. Download it with a command", plaintext.Line(mediaType, 100))
+	}
+	return text, nil
+}
+
+// convertPage stops waiting when ctx ends, which the converter itself does not heed.
+func convertPage(ctx context.Context, page, address string) (string, error) {
+	var markdown string
+	done := make(chan error, 1)
+	go func() {
+		defer func() {
+			if cause := recover(); cause != nil { // no page may end the session
+				done <- fmt.Errorf("%v", cause)
+			}
+		}()
+		var err error
+		markdown, err = toMarkdown(page, address)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	case err := <-done:
+		if err != nil {
+			return "", fmt.Errorf("cannot convert the page: %w", err)
+		}
+		return markdown, nil
+	}
+}
+
+func toMarkdown(page, address string) (string, error) {
+	root, err := html.Parse(strings.NewReader(page))
+	if err != nil {
+		return "", err
+	}
+	var clutter []*html.Node
+	for node := range root.Descendants() {
+		if node.Type == html.ElementNode && isClutter(node) {
+			clutter = append(clutter, node)
+		}
+	}
+	for _, node := range clutter {
+		node.Parent.RemoveChild(node)
+	}
+	markdown, err := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
+		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
+		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve)),
+	)).ConvertNode(root, converter.WithDomain(address))
+	return string(markdown), err
+}
+
+// isClutter picks what costs tokens and tells the model nothing.
+func isClutter(element *html.Node) bool {
+	return slices.Contains([]string{"nav", "svg", "template"}, element.Data) ||
+		element.Data == "img" && slices.ContainsFunc(element.Attr, func(a html.Attribute) bool {
+			return a.Key == "src" && strings.HasPrefix(a.Val, "data:")
+		})
+}
