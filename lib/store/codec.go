@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"database/sql"
 	"encoding/binary"
 	"encoding/json"
 	"fmt"
@@ -84,12 +85,17 @@ func encode(e *event.Event) (fields string, verbatim []byte, err error) {
 	return string(encoded), verbatim, err
 }
 
-// decode keeps no reference to its arguments.
-func decode(fields, verbatim []byte) (e event.Event, err error) {
-	if err := json.Unmarshal(fields, &e); err != nil {
+// eventRow is a stored event. Its bytes last until the next row is read.
+type eventRow struct {
+	id, session      int64
+	fields, verbatim sql.RawBytes
+}
+
+func (r eventRow) decode() (e event.Event, err error) {
+	if err := json.Unmarshal(r.fields, &e); err != nil {
 		return e, fmt.Errorf("%w in an event: %w", errDamaged, err)
 	}
-	whole := true
+	verbatim, whole := r.verbatim, true
 	next := func() []byte {
 		length, width := binary.Uvarint(verbatim)
 		if width <= 0 || length > uint64(len(verbatim)-width) {

@@ -73,9 +73,10 @@ func (s *Store) Named(name string) (Session, error) {
 }
 
 // Latest returns our agent's newest session in a workspace: that of the terminal
-// if it has one there, else that of any. With none it returns ErrNotFound.
+// if it has one there, else that of any. Sessions that other sessions started
+// do not count. With none it returns ErrNotFound.
 func (s *Store) Latest(workspace, terminal string) (Session, error) {
-	found, err := s.sessions("WHERE workspace = ?1 AND ?2 IN (terminal, '') AND tool = ?3 AND NOT subagent AND NOT hidden"+newestFirst+" LIMIT 1",
+	found, err := s.sessions("WHERE workspace = ?1 AND ?2 IN (terminal, '') AND tool = ?3 AND started_by = '' AND NOT subagent AND NOT hidden"+newestFirst+" LIMIT 1",
 		workspace, terminal, OwnTool)
 	switch {
 	case err != nil:

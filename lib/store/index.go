@@ -2,9 +2,8 @@ package store
 
 import (
 	"bytes"
-	"errors"
-
-	"agentutils/lib/event"
+	"database/sql"
+	"math"
 )
 
 // The search index says which messages hold each word. It is built for a block
@@ -60,8 +59,12 @@ func blockEntries(db conn, block int64) (rows [buckets][]byte, err error) {
 	}
 	var entries []entry
 	known := map[string]int{}
-	err = eachEvent(db, func(row, _ int64, e event.Event) {
-		offset := byte(row % blockSize)
+	err = eachEvent(db, func(row eventRow) error {
+		e, err := row.decode()
+		if err != nil || e.Message == nil {
+			return nil // one session's damaged event must not stop every session's appends
+		}
+		offset := byte(row.id % blockSize)
 		for word := range words(fold(searchText(e.Message))) {
 			if i, ok := known[word]; !ok {
 				known[word], entries = len(entries), append(entries, entry{word, []byte{offset}})
@@ -69,10 +72,8 @@ func blockEntries(db conn, block int64) (rows [buckets][]byte, err error) {
 				entries[i].offsets = append(offsets, offset)
 			}
 		}
+		return nil
 	}, "id BETWEEN ? AND ? AND type = 'message' ORDER BY id", block*blockSize, (block+1)*blockSize-1)
-	if errors.Is(err, errDamaged) {
-		err = nil // one session's unreadable event must not stop every session's appends
-	}
 	for _, e := range entries {
 		row := &rows[bucketOf(e.word)]
 		*row = append(append(append(append(*row, '\n'), e.word...), ' ', byte(len(e.offsets)-1)), e.offsets...)
@@ -91,6 +92,17 @@ func entryPrefix(word string) []byte {
 // offsetSet has a bit for each event of a block.
 type offsetSet [blockSize / 64]uint64
 
+var allOffsets = offsetSet{math.MaxUint64, math.MaxUint64, math.MaxUint64, math.MaxUint64}
+
+func (s offsetSet) has(offset byte) bool { return s[offset/64]&(1<<(offset%64)) != 0 }
+
+func (s offsetSet) and(other offsetSet) offsetSet {
+	for i := range s {
+		s[i] &= other[i]
+	}
+	return s
+}
+
 // offsetsIn returns the events of a row's entries that begin with prefix.
 func offsetsIn(entries, prefix []byte) (set offsetSet) {
 	for {
@@ -106,4 +118,24 @@ func offsetsIn(entries, prefix []byte) (set offsetSet) {
 		}
 		entries = entries[end:]
 	}
+}
+
+// offsetsOf returns the events with a word, for each block from start up to end that has any.
+func offsetsOf(db conn, word string, start, end int64) (map[int64]offsetSet, error) {
+	prefix, base := entryPrefix(word), placeOf(bucketOf(word), 0)
+	rows, err := db.Query("SELECT place, entries FROM words WHERE place >= ? AND place < ? AND instr(entries, ?)", base+start, base+end, prefix)
+	if err != nil {
+		return nil, err
+	}
+	defer rows.Close()
+	found := map[int64]offsetSet{}
+	var place int64
+	var entries sql.RawBytes
+	for rows.Next() {
+		if err := rows.Scan(&place, &entries); err != nil {
+			return nil, err
+		}
+		found[place-base] = offsetsIn(entries, prefix)
+	}
+	return found, rows.Err()
 }

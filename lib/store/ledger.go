@@ -37,7 +37,12 @@ func (s *Store) Spend(spending Spending) error {
 	})
 }
 
-const addTokens = `input = input + ?1, output = output + ?2, cache_read = cache_read + ?3, cache_write = cache_write + ?4`
+const (
+	addTokens = `input = input + ?1, output = output + ?2, cache_read = cache_read + ?3, cache_write = cache_write + ?4`
+	// addRequest ends an insert into spending or totals, after the key.
+	addRequest = `1, ?5 IS NULL, ?1, ?2, ?3, ?4, ifnull(?5, 0)) ON CONFLICT DO UPDATE SET ` + addTokens + `,
+		cost_usd = cost_usd + excluded.cost_usd, requests = requests + 1, unpriced = unpriced + excluded.unpriced`
+)
 
 func (a account) spend(tx conn, spending Spending, now int64) error {
 	exec := func(statement string, more ...any) error {
@@ -57,13 +62,11 @@ func (a account) spend(tx conn, spending Spending, now int64) error {
 			break
 		}
 	}
-	if err := exec(`INSERT INTO spending VALUES (?6, ?7, ?1, ?2, ?3, ?4, ifnull(?5, 0))
-		ON CONFLICT DO UPDATE SET `+addTokens+`, cost_usd = cost_usd + excluded.cost_usd`, a.number, now); err != nil {
+	if err := exec(`INSERT INTO spending VALUES (?6, ?7, `+addRequest, a.number, now); err != nil {
 		return err
 	}
 	root := line[len(line)-1]
-	return exec(`INSERT INTO totals VALUES (?6, ?7, ?8, ?9, ?10, 1, ?5 IS NULL, ?1, ?2, ?3, ?4, ifnull(?5, 0))
-		ON CONFLICT DO UPDATE SET `+addTokens+`, cost_usd = cost_usd + excluded.cost_usd, requests = requests + 1, unpriced = unpriced + excluded.unpriced`,
+	return exec(`INSERT INTO totals VALUES (?6, ?7, ?8, ?9, ?10, `+addRequest,
 		now/quarterMS, root.id, spending.Model, a.workspace, cmp.Or(a.team, root.team))
 }
 
@@ -83,19 +86,3 @@ func (a account) lineage(tx conn) ([]account, error) {
 	}
 	return line, nil
 }
-
-// Spent adds up what a session and all that descend from it have used since a
-// time. Requests with no known price count as free.
-func (s *Store) Spent(id string, since int64) (used event.Usage, costUSD float64, err error) {
-	err = s.read(func(db conn) error {
-		return db.QueryRow(`WITH RECURSIVE tree (number, id) AS (
-				SELECT number, id FROM sessions WHERE id = ?
-				UNION SELECT s.number, s.id FROM tree JOIN sessions s ON s.parent = tree.id AND s.parent != ''
-				UNION SELECT s.number, s.id FROM tree JOIN sessions s ON s.started_by = tree.id AND s.started_by != '')
-			SELECT `+sumTokens+` FROM tree CROSS JOIN spending ON session = number AND time >= ?`, id, since).
-			Scan(&used.Input, &used.Output, &used.CacheRead, &used.CacheWrite, &costUSD)
-	})
-	return used, costUSD, err
-}
-
-const sumTokens = `ifnull(sum(input), 0), ifnull(sum(output), 0), ifnull(sum(cache_read), 0), ifnull(sum(cache_write), 0), total(cost_usd)`

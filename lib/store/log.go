@@ -141,29 +141,32 @@ func (s *Store) Log(id string, after int64) (log event.Log, err error) {
 }
 
 func readLog(db conn, id string, after int64) (log event.Log, err error) {
-	err = eachEvent(db, func(_, _ int64, e event.Event) { log = append(log, e) },
-		"session = (SELECT number FROM sessions WHERE id = ?) AND seq > ? ORDER BY seq", id, after)
-	return log, err
+	err = eachEvent(db, func(row eventRow) error {
+		e, err := row.decode()
+		log = append(log, e)
+		return err
+	}, "session = (SELECT number FROM sessions WHERE id = ?) AND seq > ? ORDER BY seq", id, after)
+	if err != nil {
+		return nil, err
+	}
+	return log, nil
 }
 
-// eachEvent visits the events that meet a condition, with their row and their session's number.
-func eachEvent(db conn, visit func(row, session int64, e event.Event), condition string, args ...any) error {
+// eachEvent visits the rows of events that meet a condition.
+func eachEvent(db conn, visit func(eventRow) error, condition string, args ...any) error {
 	rows, err := db.Query("SELECT id, session, CAST(fields AS BLOB), verbatim FROM events WHERE "+condition, args...)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
-	var row, session int64
-	var fields, verbatim sql.RawBytes
+	var row eventRow
 	for rows.Next() {
-		if err := rows.Scan(&row, &session, &fields, &verbatim); err != nil {
+		if err := rows.Scan(&row.id, &row.session, &row.fields, &row.verbatim); err != nil {
 			return err
 		}
-		e, err := decode(fields, verbatim)
-		if err != nil {
+		if err := visit(row); err != nil {
 			return err
 		}
-		visit(row, session, e)
 	}
 	return rows.Err()
 }
@@ -179,57 +182,4 @@ func (s Session) HasLog() error {
 			Hint("see it with agent-session attach or agent-session resume")
 	}
 	return nil
-}
-
-// Fork copies a session, up to but not including the event before, or whole for 0.
-// The copy has no name, has spent nothing, and needs its own approvals.
-func (s *Store) Fork(id string, before int64) (Session, error) { return s.ForkAs(id, before, "") }
-
-// ForkAs is Fork with a name for the copy.
-func (s *Store) ForkAs(id string, before int64, name string) (fork Session, err error) {
-	err = s.write(func(tx conn) error {
-		from, err := sessionByID(tx, id)
-		if err != nil {
-			return err
-		}
-		if err := from.HasLog(); err != nil {
-			return err
-		}
-		log, err := readLog(tx, id, 0)
-		if err != nil {
-			return err
-		}
-		log = slices.DeleteFunc(log, func(e event.Event) bool { return before > 0 && e.Seq >= before || e.Type == event.TypeAnswer })
-		fork = Session{
-			Name: name, Title: from.stored().Title, Workspace: from.Workspace, Agent: from.Agent, Model: from.Model,
-			Thinking: from.Thinking, Team: from.Team, Level: from.Level, Activity: Ended,
-		}
-		return importSession(tx, &fork, log)
-	})
-	return fork, err
-}
-
-// Import stores a new session with a log from elsewhere. The events keep their
-// Seq and Time, and their Usage is not entered in the ledger again.
-func (s *Store) Import(session *Session, log event.Log) error {
-	return s.write(func(tx conn) error { return importSession(tx, session, log) })
-}
-
-func importSession(tx conn, session *Session, log event.Log) error {
-	if err := createSession(tx, session); err != nil {
-		return err
-	}
-	h, err := loadHead(tx, session.ID)
-	if err != nil {
-		return err
-	}
-	events := make([]*event.Event, len(log))
-	for i := range log {
-		events[i] = &log[i]
-	}
-	if err := h.insert(tx, events, session.UpdatedAt); err != nil {
-		return err
-	}
-	*session, err = sessionByID(tx, session.ID)
-	return err
 }

@@ -56,6 +56,7 @@ type Session struct {
 	Hidden    bool
 
 	Level    int
+	Sandbox  bool
 	Host     string // the tmux id, if hosted
 	PID      int
 	Activity Activity // as last reported; Record knows whether the process still lives
@@ -83,8 +84,8 @@ func ShortID(id string) string { return plaintext.Head(id, 8) }
 
 const (
 	settableColumns = `name, title, workspace, terminal, agent, model, thinking, team, tool, parent, started_by,
-		subagent, unlogged, hidden, level, host, pid, activity, detail, paused, created_at, updated_at`
-	settableValues = `?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?`
+		subagent, unlogged, hidden, level, sandbox, host, pid, activity, detail, paused, created_at, updated_at`
+	settableValues = `?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?`
 	keptColumns    = `id, awaiting, last_seq, input, output, cache_read, cache_write, cost_usd`
 	selectSessions = `SELECT ` + settableColumns + `, ` + keptColumns + `, number FROM sessions `
 )
@@ -92,7 +93,7 @@ const (
 // settable returns the fields of settableColumns, to scan into or to bind.
 func (s *Session) settable() []any {
 	return []any{&s.Name, &s.Title, &s.Workspace, &s.Terminal, &s.Agent, &s.Model, &s.Thinking, &s.Team, &s.Tool, &s.Parent, &s.StartedBy,
-		&s.Subagent, &s.Unlogged, &s.Hidden, &s.Level, &s.Host, &s.PID, &s.Activity, &s.Detail, &s.Paused, &s.CreatedAt, &s.UpdatedAt}
+		&s.Subagent, &s.Unlogged, &s.Hidden, &s.Level, &s.Sandbox, &s.Host, &s.PID, &s.Activity, &s.Detail, &s.Paused, &s.CreatedAt, &s.UpdatedAt}
 }
 
 // stored returns s without the text that must not reach the file.

@@ -7,7 +7,7 @@ CREATE TABLE sessions (
   name TEXT, title TEXT, workspace TEXT, terminal TEXT,
   agent TEXT, model TEXT, thinking TEXT, team TEXT, tool TEXT,
   parent TEXT, started_by TEXT, subagent INT, unlogged INT, hidden INT,
-  level INT, host TEXT, pid INT, activity TEXT, detail TEXT, paused INT, awaiting TEXT,
+  level INT, sandbox INT, host TEXT, pid INT, activity TEXT, detail TEXT, paused INT, awaiting TEXT,
   created_at INT, updated_at INT, last_seq INT,
   input INT, output INT, cache_read INT, cache_write INT, cost_usd REAL
 );
@@ -29,7 +29,8 @@ CREATE TABLE words (place INTEGER PRIMARY KEY, entries BLOB);
 
 -- What budgets read: exact times, for as long as the session exists.
 CREATE TABLE spending (
-  session INT, time INT, input INT, output INT, cache_read INT, cache_write INT, cost_usd REAL,
+  session INT, time INT, requests INT, unpriced INT,
+  input INT, output INT, cache_read INT, cache_write INT, cost_usd REAL,
   PRIMARY KEY (session, time)
 ) WITHOUT ROWID;
 

@@ -1,0 +1,238 @@
+package store
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"agentutils/lib/event"
+	"agentutils/lib/plaintext"
+)
+
+const (
+	// maxLookups is how many of a query's words go to the index. The rest are only checked in the messages.
+	maxLookups = 8
+	// windowBlocks are looked up at a time, newest first, so that a search can stop early.
+	windowBlocks  = 128
+	snippetLength = 100
+)
+
+// Query asks for the messages that hold all the words of Text. No character has a special meaning.
+type Query struct {
+	Text      string
+	Phrase    bool   // the words must follow one another
+	Every     bool   // every such message, not only the newest of each session
+	Workspace string // "" for all
+	Limit     int    // 0 for all
+}
+
+// Hit is a message that a search found.
+type Hit struct {
+	Session Session
+	Seq     int64
+	Time    int64
+	Role    event.Role
+	Snippet string // one safe line around the match
+}
+
+type search struct {
+	Query
+	terms    []string       // folded; a message must contain each
+	lookups  []string       // the longest of their words, longest first
+	inScope  map[int64]bool // numbers of the workspace's sessions, if there is one
+	sessions map[int64]Session
+	hits     []Hit
+}
+
+var errEnough = errors.New("enough hits")
+
+// Search returns matching messages, newest first.
+func (s *Store) Search(q Query) ([]Hit, error) {
+	run := search{Query: q, terms: strings.Fields(fold(q.Text)), sessions: map[int64]Session{}}
+	run.lookups = slices.Compact(slices.SortedFunc(words(strings.Join(run.terms, " ")), func(a, b string) int {
+		return cmp.Or(len(b)-len(a), cmp.Compare(a, b))
+	}))
+	if run.lookups = run.lookups[:min(len(run.lookups), maxLookups)]; len(run.lookups) == 0 {
+		return nil, nil
+	}
+	if q.Phrase {
+		run.terms = []string{strings.Join(run.terms, " ")}
+	}
+	if err := s.read(run.in); err != nil && !errors.Is(err, errEnough) {
+		return nil, err
+	}
+	return run.hits, nil
+}
+
+func (s *search) in(db conn) error {
+	if s.Workspace != "" {
+		var numbers []int64
+		if err := db.Select(&numbers, "SELECT number FROM sessions WHERE workspace = ?", s.Workspace); err != nil {
+			return err
+		}
+		s.inScope = map[int64]bool{}
+		for _, number := range numbers {
+			s.inScope[number] = true
+		}
+	}
+	var last int64
+	if err := db.Get(&last, "SELECT ifnull(max(id), 0) / ? FROM events", blockSize); err != nil {
+		return err
+	}
+	if err := s.inLastBlock(db, last); err != nil {
+		return err
+	}
+	for end := last; end > 0; end -= windowBlocks {
+		candidates, err := s.lookUp(db, max(0, end-windowBlocks), end)
+		if err != nil {
+			return err
+		}
+		for _, block := range slices.Backward(slices.Sorted(maps.Keys(candidates))) {
+			if err := s.check(db, block, candidates[block]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *search) inLastBlock(db conn, block int64) error {
+	rows, err := blockEntries(db, block)
+	if err != nil {
+		return err
+	}
+	candidates := allOffsets
+	for _, word := range s.lookups {
+		candidates = candidates.and(offsetsIn(rows[bucketOf(word)], entryPrefix(word)))
+	}
+	return s.check(db, block, candidates)
+}
+
+// lookUp returns, for the blocks from start up to end, the events that have all the words.
+func (s *search) lookUp(db conn, start, end int64) (candidates map[int64]offsetSet, err error) {
+	for i, word := range s.lookups {
+		found, err := offsetsOf(db, word, start, end)
+		if err != nil {
+			return nil, err
+		}
+		if i == 0 {
+			candidates = found
+		}
+		for block, set := range candidates {
+			if candidates[block] = set.and(found[block]); candidates[block] == (offsetSet{}) {
+				delete(candidates, block)
+			}
+		}
+		if len(candidates) == 0 {
+			break
+		}
+	}
+	return candidates, nil
+}
+
+// check reads the candidates of a block and keeps those that match.
+func (s *search) check(db conn, block int64, candidates offsetSet) error {
+	var ids []string
+	for offset := range int64(blockSize) {
+		if candidates.has(byte(offset)) {
+			ids = append(ids, strconv.FormatInt(block*blockSize+offset, 10))
+		}
+	}
+	var found []Hit
+	taken := map[int64]bool{}
+	err := eachEvent(db, func(row eventRow) error {
+		_, seen := s.sessions[row.session]
+		if (seen || taken[row.session]) && !s.Every || s.inScope != nil && !s.inScope[row.session] {
+			return nil
+		}
+		e, err := row.decode()
+		if err != nil || e.Message == nil {
+			return err
+		}
+		if snippet, ok := s.match(searchText(e.Message)); ok {
+			found, taken[row.session] = append(found, Hit{Session{number: row.session}, e.Seq, e.Time, e.Role, snippet}), true
+		}
+		return nil
+	}, "id IN (SELECT value FROM json_each(?)) ORDER BY id DESC", "["+strings.Join(ids, ",")+"]")
+	if err != nil {
+		return err
+	}
+	return s.keep(db, found)
+}
+
+// keep adds hits, of whose sessions only the numbers are known so far.
+func (s *search) keep(db conn, found []Hit) error {
+	for _, hit := range found {
+		number := hit.Session.number
+		if _, seen := s.sessions[number]; !seen {
+			sessions, err := sessionsWhere(db, "WHERE number = ?", number)
+			if err != nil {
+				return err
+			}
+			if len(sessions) == 0 {
+				continue // removed this very moment
+			}
+			s.sessions[number] = sessions[0]
+		}
+		hit.Session = s.sessions[number]
+		if s.hits = append(s.hits, hit); len(s.hits) == s.Limit {
+			return errEnough
+		}
+	}
+	return nil
+}
+
+// match returns the part of text around the first term, if text has every term.
+func (s *search) match(text string) (string, bool) {
+	if s.Phrase {
+		text = strings.Join(strings.Fields(text), " ")
+	}
+	folded := fold(text)
+	if slices.ContainsFunc(s.terms, func(term string) bool { return !strings.Contains(folded, term) }) {
+		return "", false
+	}
+	at := unfoldedOffset(text, wordStart(folded, s.terms[0]))
+	lead := plaintext.Tail(text[:at], snippetLength/3)
+	if len(lead) == at {
+		return plaintext.Line(text, snippetLength), true
+	}
+	if _, whole, ok := strings.Cut(lead, " "); ok {
+		lead = whole
+	}
+	return "…" + plaintext.Line(text[at-len(lead):], snippetLength-1), true
+}
+
+// wordStart returns where term begins a word of folded, or else where it first occurs.
+func wordStart(folded, term string) int {
+	first := strings.Index(folded, term)
+	for at := first; ; {
+		if before, _ := utf8.DecodeLastRuneInString(folded[:at]); at == 0 || classOf(before) != letter {
+			return at
+		}
+		next := strings.Index(folded[at+1:], term)
+		if next < 0 {
+			return first
+		}
+		at += 1 + next
+	}
+}
+
+// unfoldedOffset returns about where in text lies an offset of its folded form.
+func unfoldedOffset(text string, folded int) int {
+	at := 0
+	for _, step := range []int{1024, utf8.UTFMax} {
+		for at < len(text) {
+			piece := cmp.Or(plaintext.Head(text[at:], step), text[at:at+1]) // Head finds no start in binary data
+			length := len(fold(piece))
+			if length > folded {
+				break
+			}
+			at, folded = at+len(piece), folded-length
+		}
+	}
+	return at
+}
