@@ -71,7 +71,7 @@ func (r *Runner) start(command Command) (*job, error) {
 		confined: r.sandbox != nil && !command.Unconfined,
 		exited:   make(chan struct{}), ended: make(chan struct{}), abandoned: make(chan struct{}),
 	}
-	if err := r.prepare(j.confined); err != nil {
+	if err := r.prepare(); err != nil {
 		return nil, err
 	}
 	r.started++
@@ -98,12 +98,12 @@ func (r *Runner) bash(j *job, line string) (*exec.Cmd, error) {
 		// Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
 		Args:        []string{"bash", "--norc", "-c", j.mark.prelude() + line},
 		Dir:         r.dir,
-		Env:         slices.Concat(r.env, unattended, j.mark.variables(), []string{"PWD=" + r.dir}),
+		Env:         slices.Concat(r.env, unattended, j.mark.variables(), []string{"PWD=" + r.dir, TempVariable + "=" + r.temp}),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
 	if j.confined {
 		cmd.Env = append(cmd.Env, "TMPDIR="+r.temp)
-		err = r.sandbox.confine(cmd)
+		err = r.sandbox.plan().apply(cmd)
 	}
 	return cmd, err
 }
@@ -153,6 +153,7 @@ func (r *Runner) follow(j *job, cmd *exec.Cmd, timeout time.Duration) {
 	_ = cmd.Wait() // ProcessState says all that matters
 	stopTimer()
 	j.exitCode = exitCode(cmd.ProcessState)
+	r.sandbox.tidy()
 	close(j.exited)
 	for syscall.Kill(-j.group, 0) == nil && !j.wait(context.Background(), j.abandoned, groupPoll) {
 	}

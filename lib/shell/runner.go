@@ -4,14 +4,8 @@ package shell
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 )
@@ -21,6 +15,8 @@ type Options struct {
 	Dir     string
 	Env     []string // complete
 	Sandbox *Sandbox // nil runs commands unconfined
+	// TempMade, if set, is called with TempDir once that exists, before the first command starts.
+	TempMade func(dir string) error
 }
 
 // Command is a line of bash.
@@ -46,19 +42,17 @@ type Result struct {
 // maxJobs bounds the commands that run in the background at once.
 const maxJobs = 64
 
-var errClosed = errors.New("the session has ended")
-
 // Runner runs one session's commands. It is safe for concurrent use.
 type Runner struct {
-	dir     string
-	env     []string
-	sandbox *confinement
-	temp    string
-	owner   mark
+	dir      string
+	env      []string
+	sandbox  *confinement
+	temp     string
+	tempMade func(dir string) error
+	owner    mark
 
 	mu       sync.Mutex
-	watched  bool // holds the watchdog
-	tempMade bool
+	prepared bool // holds the watchdog and has its temp folder
 	closed   bool
 	started  uint64 // commands so far
 	alive    map[*job]struct{}
@@ -72,12 +66,12 @@ type Runner struct {
 func New(options Options) (*Runner, error) {
 	r := &Runner{
 		dir: options.Dir, env: options.Env, owner: newOwner(),
-		temp:  tempPrefix(processMark()) + strings.ToLower(rand.Text()[:8]),
+		temp: newTempPath(), tempMade: options.TempMade,
 		alive: map[*job]struct{}{}, jobs: map[int]*job{},
 	}
 	if options.Sandbox != nil {
 		var err error
-		if r.sandbox, err = newConfinement(*options.Sandbox, r.dir, r.temp); err != nil {
+		if r.sandbox, err = newConfinement(options, r.temp); err != nil {
 			return nil, err
 		}
 	}
@@ -170,7 +164,7 @@ func (r *Runner) report(j *job) Result {
 // Close ends every command and all that they started, and removes the temp folder.
 func (r *Runner) Close() error {
 	r.mu.Lock()
-	idle := r.closed || !r.watched
+	idle := r.closed || !r.prepared
 	r.closed = true
 	var jobs []*job
 	var groups []int
@@ -186,78 +180,25 @@ func (r *Runner) Close() error {
 	for _, j := range jobs {
 		j.abandon()
 	}
-	if !r.tempMade {
-		return nil
-	}
+	r.sandbox.tidy()
 	return removeTree(r.temp)
 }
 
-// TempDir names the private folder that holds spill files and is a confined
-// command's TMPDIR. It exists only once something has needed it.
-func (r *Runner) TempDir() string { return r.temp }
-
-// MakeTempDir creates TempDir, which Close or our death removes.
-func (r *Runner) MakeTempDir() error {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.prepare(true)
-}
-
 // prepare starts what the first command needs. The caller holds r.mu.
-func (r *Runner) prepare(needsTemp bool) error {
-	if r.closed {
-		return errClosed
+func (r *Runner) prepare() error {
+	switch {
+	case r.closed:
+		return errors.New("the session has ended")
+	case r.prepared:
+		return nil
 	}
-	if !r.watched {
-		if err := watchdog.hold(); err != nil {
-			return err
-		}
-		r.watched = true
+	if err := watchdog.hold(); err != nil {
+		return err
 	}
-	if needsTemp && !r.tempMade {
-		if err := os.Mkdir(r.temp, 0o700); err != nil {
-			return fmt.Errorf("cannot make a temp folder: %w", err)
-		}
-		r.tempMade = true
+	if err := r.makeTemp(); err != nil {
+		watchdog.release()
+		return err
 	}
+	r.prepared = true
 	return nil
-}
-
-// newSpill creates a file for long output, and removes the oldest if there are too many.
-func (r *Runner) newSpill() (*os.File, error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if err := r.prepare(true); err != nil {
-		return nil, err
-	}
-	// CreateTemp follows no link that a confined command may have left there.
-	file, err := os.CreateTemp(r.temp, "output-*.txt")
-	if err != nil {
-		return nil, err
-	}
-	if r.spills = append(r.spills, file.Name()); len(r.spills) > maxSpills {
-		_ = os.Remove(r.spills[0])
-		r.spills = slices.Delete(r.spills, 0, 1)
-	}
-	return file, nil
-}
-
-// tempPrefix starts the name of every temp folder of one process.
-func tempPrefix(process mark) string {
-	dir, _ := filepath.Abs(os.TempDir())
-	return filepath.Join(dir, fmt.Sprintf("agent-%x-", uint64(process>>processShift)))
-}
-
-// removeTree also removes read-only folders, such as those of Go's module cache.
-func removeTree(dir string) error {
-	if os.RemoveAll(dir) == nil {
-		return nil
-	}
-	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err == nil && entry.IsDir() {
-			_ = os.Chmod(path, 0o700)
-		}
-		return nil
-	})
-	return os.RemoveAll(dir)
 }

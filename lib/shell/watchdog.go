@@ -19,7 +19,11 @@ import (
 // Until then it is only a shell, which takes a tenth of the memory.
 const watchScript = `while read -r line; do groups=$line; done; exec "$0" ` + sweepArgument + ` "$1" "$2" $groups`
 
-const sweepArgument = "--internal-sweep"
+// The first arguments that make this program one of our helpers.
+const (
+	sweepArgument   = "--internal-sweep"
+	confineArgument = "--internal-confine"
+)
 
 // A program that links this package can be re-executed as one of its helpers.
 // Taking over here spares the helper the start-up of all the other packages.
@@ -70,7 +74,7 @@ func (w *watcher) start() error {
 	for _, file := range files {
 		defer file.Close()
 	}
-	cmd := exec.Command("/bin/sh", "-c", watchScript, program, fmt.Sprint(uint64(processMark())), tempPrefix(processMark()))
+	cmd := exec.Command("/bin/sh", "-c", watchScript, program, fmt.Sprint(uint64(processMark())), tempPrefix())
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{}, files
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a signal to our group must miss it
 	if w.input, err = cmd.StdinPipe(); err != nil {
