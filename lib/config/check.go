@@ -54,7 +54,10 @@ func (m Model) check(alias string) *BadValue {
 }
 
 func (s MCPServer) check(name string) *BadValue {
-	return badIf((s.Command == "") == (s.URL == ""), "needs either command or url", "set exactly one of them", "mcp_servers", name)
+	return cmp.Or(
+		badIf((s.Command == "") == (s.URL == "") && !s.Disabled, "needs either command or url", "set exactly one of them", "mcp_servers", name),
+		badIf(s.Timeout < 0 || s.StartupTimeout < 0, "has a negative timeout", "give seconds above 0", "mcp_servers", name),
+	)
 }
 
 func (r Remote) check(name string) *BadValue {

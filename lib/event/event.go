@@ -50,6 +50,16 @@ func Of(m *Message) Event { return Event{Type: TypeMessage, Message: m} }
 // Notice wraps a line for the user.
 func Notice(text string) Event { return Event{Type: TypeNotice, Text: text} }
 
+// Public returns e without what only serves this program: signatures and digests.
+func (e Event) Public() Event {
+	if e.Message != nil {
+		m := *e.Message
+		m.Replay, m.Seen = nil, nil
+		e.Message = &m
+	}
+	return e
+}
+
 // Setup is the start of every request. It is stored so that a resume sends the same bytes.
 type Setup struct {
 	System string     `json:"system"`

@@ -65,6 +65,16 @@ func (r Result) Err() error {
 	return fault.New(r.ExitCode, "%s", r.Error).Hint("%s", r.Hint)
 }
 
+// AddSpending adds the turns, tokens and cost of other to r.
+func (r *Result) AddSpending(other Result) {
+	r.Turns, r.Usage = r.Turns+other.Turns, r.Usage.Plus(other.Usage)
+	if r.CostUSD == nil || other.CostUSD == nil {
+		r.CostUSD = nil
+		return
+	}
+	r.CostUSD = new(*r.CostUSD + *other.CostUSD)
+}
+
 // ResultRecord is a Result as a line of NDJSON.
 type ResultRecord struct {
 	Type string `json:"type"`
