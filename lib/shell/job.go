@@ -23,7 +23,7 @@ const (
 	stragglerGrace = 10 * time.Millisecond
 	// groupPoll is how often a process group without its shell is checked. It
 	// has to be forgotten once it is empty, because its number may be used again.
-	groupPoll = 100 * time.Millisecond
+	groupPoll = 250 * time.Millisecond
 )
 
 // unattended keeps programs from waiting for a person. Commands also have no
@@ -155,7 +155,7 @@ func (r *Runner) follow(j *job, cmd *exec.Cmd, timeout time.Duration) {
 	j.exitCode = exitCode(cmd.ProcessState)
 	r.sandbox.tidy()
 	close(j.exited)
-	for syscall.Kill(-j.group, 0) == nil && !j.wait(context.Background(), j.abandoned, groupPoll) {
+	for j.groupLives() && !j.wait(context.Background(), j.abandoned, groupPoll) {
 	}
 	watchdog.remove(j.group)
 	r.mu.Lock()
@@ -169,6 +169,14 @@ func (r *Runner) follow(j *job, cmd *exec.Cmd, timeout time.Duration) {
 		s.close()
 	}
 	close(j.ended)
+}
+
+func (j *job) groupLives() bool {
+	if syscall.Kill(-j.group, 0) != nil {
+		return false
+	}
+	// Zombies count as members, so look for a living one, where marks can be relied on.
+	return !marksAreVisible() || len(j.mark.alone().processes()) > 0
 }
 
 func exitCode(state *os.ProcessState) int {
@@ -226,7 +234,7 @@ func (j *job) over() bool {
 		return true
 	}
 	// On a busy machine the goroutines may just not have got there yet.
-	return happened(j.exited) && syscall.Kill(-j.group, 0) != nil &&
+	return happened(j.exited) && !j.groupLives() &&
 		!slices.ContainsFunc(j.streams, func(s *stream) bool { return !s.drain() })
 }
 

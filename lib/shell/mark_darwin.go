@@ -14,6 +14,9 @@ const markVariable = "AGENT_MARK="
 
 const zombie = 5 // SZOMB in sys/proc.h
 
+// marksAreVisible is false because macOS hides the environment of its own programs.
+func marksAreVisible() bool { return false }
+
 func (m mark) prelude() string { return "" }
 
 func (m mark) variables() []string { return []string{fmt.Sprint(markVariable, uint64(m))} }

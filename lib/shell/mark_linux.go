@@ -13,6 +13,12 @@ import (
 // enforced since 2.4. Unlike a variable it survives env -i, and servers that
 // overwrite their environment to set a title.
 
+// marksAreVisible is false under a hard limit, which keeps commands from taking their mark.
+func marksAreVisible() bool {
+	var limit unix.Rlimit
+	return unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Max == unix.RLIM_INFINITY
+}
+
 // prelude goes before a line of bash.
 func (m mark) prelude() string { return fmt.Sprintf("ulimit -Sx %d 2>&-; ", m) }
 
@@ -46,7 +52,7 @@ func (r marks) processes() []int {
 	return pids
 }
 
-// dead is also true of a zombie, which a container without an init keeps for ever.
+// dead is also true of a zombie.
 func dead(pid int) bool {
 	stat, err := os.ReadFile(fmt.Sprintf("/proc/%d/stat", pid))
 	return err != nil || bytes.HasPrefix(stat[bytes.LastIndexByte(stat, ')')+1:], []byte(" Z"))

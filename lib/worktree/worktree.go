@@ -171,9 +171,9 @@ func lock(ctx context.Context, dir string) (unlock func(), err error) {
 func (w *Worktree) Dir() string { return filepath.Join(w.Path, w.subfolder) }
 
 // Pristine reports whether it holds no changes and no untracked files, and has
-// gained no commits since it was opened. Files that git ignores do not count.
+// gained no commits since it was opened. Ignored files count too: one may be a .env.
 func (w *Worktree) Pristine(ctx context.Context) (bool, error) {
-	status, err := Git(ctx, w.Path, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none")
+	status, err := Git(ctx, w.Path, "status", "--porcelain", "--untracked-files=normal", "--ignored", "--ignore-submodules=none")
 	if err != nil || status != "" {
 		return false, err
 	}
