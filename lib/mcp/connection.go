@@ -18,6 +18,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentutils/lib/command"
+	"agentutils/lib/event"
 	"agentutils/lib/plaintext"
 )
 
@@ -43,7 +44,7 @@ type connection struct {
 	web     *web     // for a url
 
 	session *sdk.ClientSession
-	tools   atomic.Pointer[[]*sdk.Tool]
+	tools   atomic.Pointer[[]listedTool]
 	changed chan struct{} // the server has announced other tools
 }
 
@@ -132,11 +133,20 @@ func (c *connection) listTools(ctx context.Context) error {
 	}
 	slices.SortStableFunc(tools, func(a, b *sdk.Tool) int { return strings.Compare(a.Name, b.Name) })
 	tools = slices.CompactFunc(tools, func(a, b *sdk.Tool) bool { return a.Name == b.Name })
-	c.tools.Store(&tools)
+	c.keep(tools)
 	return nil
 }
 
-func (c *connection) listedTools() []*sdk.Tool { return *c.tools.Load() }
+// keep encodes the schemas once for all the agents that will ask.
+func (c *connection) keep(tools []*sdk.Tool) {
+	kept := make([]listedTool, len(tools))
+	for i, t := range tools {
+		kept[i] = listedTool{event.ToolSpec{Name: t.Name, Description: t.Description, Schema: schemaOf(t)}, t.Annotations != nil && t.Annotations.ReadOnlyHint}
+	}
+	c.tools.Store(&kept)
+}
+
+func (c *connection) listedTools() []listedTool { return *c.tools.Load() }
 
 func collect[T any](pages iter.Seq2[*T, error]) (all []*T, _ error) {
 	for item, err := range pages {

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -25,43 +26,66 @@ const (
 	maxInstructionsBytes = 2 << 10
 )
 
-// remoteTool is a server's tool under the name that the model knows it by.
-type remoteTool struct {
+// listedTool is a tool as its server describes it.
+type listedTool struct {
 	event.ToolSpec
-	from *connection
-	tool *sdk.Tool
+	readOnly bool
+}
+
+// remoteTool is a listedTool under the name that the model knows it by.
+type remoteTool struct {
+	listedTool
+	from    *connection
+	ownName string
 }
 
 // Tools waits for the servers to start, and returns their tools in a stable
 // order. If they are many, it returns mcp_search and mcp_call in their place;
 // the Action.Call of an mcp_call is then the real tool's name and arguments.
-func (s *Servers) Tools(ctx context.Context) []tool.Tool {
-	return s.Offered(ctx, func(string) bool { return true })
-}
-
-// Offered is Tools for an agent that may use only some. The filter has to be
-// applied here, because mcp_search and mcp_call stand for other tools.
-func (s *Servers) Offered(ctx context.Context, offered func(name string) bool) []tool.Tool {
+// That is why a filter on names has to be given here. A nil one offers all.
+func (s *Servers) Tools(ctx context.Context, offered func(name string) bool) []tool.Tool {
+	if offered == nil {
+		offered = everyName
+	}
 	connections := s.connections(ctx)
+	if len(connections) == 0 {
+		return nil
+	}
+	offered = remembered(offered)
 	var tools []tool.Tool
 	if remote := catalog(connections, offered); tooMany(remote) {
 		tools = s.onDemand(remote, offered)
 	} else {
 		for _, t := range remote {
-			readOnly := t.tool.Annotations != nil && t.tool.Annotations.ReadOnlyHint
-			tools = append(tools, tool.Tool{ToolSpec: t.ToolSpec, Group: event.GroupMCP, Parallel: readOnly, Prepare: t.prepare})
+			tools = append(tools, tool.Tool{ToolSpec: t.ToolSpec, Group: event.GroupMCP, Parallel: t.readOnly, Prepare: t.prepare})
 		}
 	}
-	if offered(resourceTool) && slices.ContainsFunc(connections, func(c *connection) bool { return c.offers().Resources != nil }) {
+	if slices.ContainsFunc(connections, func(c *connection) bool { return c.offers().Resources != nil }) && offered(resourceTool) {
 		tools = append(tools, s.resourceTool())
 	}
 	return tools
 }
 
+// remembered asks offered once about each name, and from one goroutine at a time.
+func remembered(offered func(string) bool) func(string) bool {
+	var mu sync.Mutex
+	answers := map[string]bool{}
+	return func(name string) bool {
+		mu.Lock()
+		defer mu.Unlock()
+		if _, known := answers[name]; !known {
+			answers[name] = offered(name)
+		}
+		return answers[name]
+	}
+}
+
+func everyName(string) bool { return true }
+
 // Instructions returns what the servers say about using their tools, for the
 // system prompt. With many tools it is empty, and mcp_search gives them instead.
 func (s *Servers) Instructions(ctx context.Context) string {
-	remote := catalog(s.connections(ctx), func(string) bool { return true })
+	remote := catalog(s.connections(ctx), everyName)
 	if tooMany(remote) {
 		return ""
 	}
@@ -93,9 +117,9 @@ func catalog(connections []*connection, offered func(string) bool) (tools []remo
 	taken := map[string]bool{"web_fetch": true, "give_up": true, "ask_user": true, searchTool: true, callTool: true, resourceTool: true}
 	for _, c := range connections {
 		for _, t := range c.listedTools() {
-			name := legalName(c.server.name, t.Name, taken)
-			if offered(name) {
-				tools = append(tools, remoteTool{event.ToolSpec{Name: name, Description: t.Description, Schema: schemaOf(t)}, c, t})
+			remote := remoteTool{t, c, t.Name}
+			if remote.Name = legalName(c.server.name, t.Name, taken); offered(remote.Name) {
+				tools = append(tools, remote)
 			}
 		}
 	}
@@ -144,7 +168,7 @@ func (t remoteTool) prepare(arguments json.RawMessage) (tool.Plan, error) {
 		},
 		Run: func(ctx context.Context) (tool.Output, error) {
 			result, err := ask(ctx, t.from.server, func(ctx context.Context, c *connection) (*sdk.CallToolResult, error) {
-				return c.session.CallTool(ctx, &sdk.CallToolParams{Name: t.tool.Name, Arguments: arguments})
+				return c.session.CallTool(ctx, &sdk.CallToolParams{Name: t.ownName, Arguments: arguments})
 			})
 			if err != nil {
 				return tool.Output{}, err

@@ -28,7 +28,7 @@ func readHeader(path string, text io.Reader) (header, error) {
 		value []string
 	}
 	scanner := bufio.NewScanner(text)
-	scanner.Buffer(nil, 3*maxDocumentBytes)
+	scanner.Buffer(make([]byte, 1024), 3*maxDocumentBytes)
 	for scanner.Scan() {
 		head.lines++
 		line := strings.TrimRightFunc(scanner.Text(), unicode.IsSpace)
@@ -67,7 +67,7 @@ func readHeader(path string, text io.Reader) (header, error) {
 func cutField(line string) (key, value string, ok bool) {
 	key, value, ok = strings.Cut(line, ":")
 	key = strings.Trim(strings.TrimRight(key, " \t"), `"'`)
-	return strings.ToLower(key), strings.TrimSpace(value), ok && isName(key)
+	return strings.ToLower(key), strings.TrimSpace(value), ok && isName(firstWord(key))
 }
 
 func startsQuoted(value string) bool {

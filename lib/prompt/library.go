@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"agentutils/lib/config"
 	"agentutils/lib/fault"
@@ -182,11 +183,19 @@ func loadEntry(from source, name string) (Entry, header, error) {
 	defer file.Close()
 	head, err := readHeader(path, plaintext.NewReader(file))
 	return Entry{
-		Description:  plaintext.Line(cmp.Or(head.text("description"), head.title), maxDescription),
-		ArgumentHint: plaintext.Line(head.text("argument-hint"), maxDescription),
+		Description:  oneLine(cmp.Or(head.text("description"), head.title)),
+		ArgumentHint: oneLine(head.text("argument-hint")),
 		Path:         path,
 		source:       from,
 	}, head, err
+}
+
+// oneLine spares the usual description, which is short and plain, a costly copy.
+func oneLine(text string) string {
+	if len(text) <= maxDescription && !strings.ContainsFunc(text, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return strings.TrimSpace(text)
+	}
+	return plaintext.Line(text, maxDescription)
 }
 
 // body returns the text below the header as it is now.
@@ -246,16 +255,24 @@ func (l *Library) Skill(name string) (string, error) {
 	return "", fmt.Errorf("there is no skill %q. Use a name from the list in the system prompt", name)
 }
 
-// Dir is the folder with the skill's scripts and references.
-func (s Skill) Dir() string { return filepath.Dir(s.Path) }
+// Dirs returns the skills' folders, whose scripts and references the model needs to read.
+func (l *Library) Dirs() []string {
+	dirs := make([]string, len(l.Skills))
+	for i, skill := range l.Skills {
+		dirs[i] = skill.dir()
+	}
+	return dirs
+}
+
+func (s Skill) dir() string { return filepath.Dir(s.Path) }
 
 func (s Skill) load(arguments string) (string, error) {
 	body, err := s.body()
 	if err != nil {
 		return "", err
 	}
-	body = strings.NewReplacer("$ARGUMENTS", arguments, "${CLAUDE_SKILL_DIR}", s.Dir()).Replace(body)
-	return element("skill", fmt.Sprintf("name=%q folder=%q", s.Name, s.Dir()), body), nil
+	body = strings.NewReplacer("$ARGUMENTS", arguments, "${CLAUDE_SKILL_DIR}", s.dir()).Replace(body)
+	return element("skill", fmt.Sprintf("name=%q folder=%q", s.Name, s.dir()), body), nil
 }
 
 // element frames text so that the model can tell it from what is around it.

@@ -117,6 +117,9 @@ func firstWord(text string) string {
 // meantAsPath tells a mistyped file from a decorator, a handle or a package
 // such as @types/node: its folder exists, or files of its kind lie beside it.
 func (m *message) meantAsPath(name string) bool {
+	if strings.Contains(name, "(") {
+		return false
+	}
 	dir, extension := filepath.Dir(m.absolute(name)), filepath.Ext(name)
 	if strings.Contains(name, "/") {
 		_, err := os.Stat(dir)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"agentutils/lib/config"
 	"agentutils/lib/fault"
@@ -83,7 +84,7 @@ func (s source) open(name string) (*os.File, error) {
 		return nil, fault.New(fault.Usage, "%s is larger than the limit of %s", path, plaintext.Size(maxDocumentBytes)).
 			Hint("move the details into files that the model can read when it needs them")
 	}
-	return os.Open(path)
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0) // in case it has changed since
 }
 
 func (s source) read(name string) (document, error) {

@@ -1,0 +1,6 @@
+// Makes a Node server listen on a free loopback port, and print it.
+const { Server } = require("node:net");
+const listen = Server.prototype.listen;
+Server.prototype.listen = function () {
+  return listen.call(this, 0, "127.0.0.1", () => console.log("port " + this.address().port));
+};
