@@ -37,6 +37,7 @@ func eachVerbatim(e *event.Event, text func(*string), data func(*[]byte)) {
 	}
 	if e.Setup != nil {
 		text(&e.Setup.System)
+		text(&e.Setup.Briefing)
 		for i := range e.Setup.Tools {
 			text(&e.Setup.Tools[i].Description)
 			data((*[]byte)(&e.Setup.Tools[i].Schema))

@@ -46,7 +46,7 @@ func (h *head) follow(e *event.Event) {
 		if !h.unlogged {
 			h.awaiting = plaintext.Line(e.Action.Call.Name+" "+e.Action.Summary, maxTitle)
 		}
-	case event.TypeAnswer, event.TypeRewind:
+	case event.TypeAnswer, event.TypeToolStart, event.TypeRewind:
 		h.awaiting = ""
 	case event.TypeEnd:
 		h.paused = e.Result.ExitCode != fault.Finished

@@ -9,7 +9,7 @@ import (
 
 // Remove deletes sessions with their subagents, overwrites their text and gives
 // the space back. What they spent stays in the reports. A session that has an
-// owner, other than through this Store, is ErrBusy.
+// owner, other than through this Store, is ErrBusy. One that is gone already is no error.
 func (s *Store) Remove(ids ...string) error {
 	var err error
 	hadText := false
@@ -41,11 +41,6 @@ func (s *Store) removeBatch(ids []string) (removed int64, err error) {
 		defer ownership.Release()
 	}
 	err = s.write(func(tx conn) error {
-		for _, id := range ids {
-			if _, err := loadHead(tx, id); err != nil {
-				return err
-			}
-		}
 		removed, err = deleteSessions(tx, ids)
 		return err
 	})
