@@ -3,8 +3,11 @@ package prompt
 import (
 	"context"
 	"os"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/kballard/go-shellquote"
@@ -133,35 +136,33 @@ func splitArguments(arguments string) []string {
 	return words
 }
 
-// substitute fills in $ARGUMENTS and $1 to $9, in one pass. If some arguments
-// find no place, all are added at the end, so that none is lost.
+// substitute fills in $ARGUMENTS, $1 to $9 and $ARGUMENTS[0] to [8], in one
+// pass. If some arguments find no place, all are added at the end, so that none is lost.
 func substitute(body, arguments string) string {
 	words := splitArguments(arguments)
 	placed := make([]bool, len(words))
-	var text strings.Builder
-	for {
-		before, rest, found := strings.Cut(body, "$")
-		text.WriteString(before)
-		if !found {
-			break
+	text := placeholder().ReplaceAllStringFunc(body, func(found string) string {
+		if found == "$ARGUMENTS" {
+			placed = slices.Repeat([]bool{true}, len(words))
+			return arguments
 		}
-		number := rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))]
-		if after, all := strings.CutPrefix(rest, "ARGUMENTS"); all {
-			text.WriteString(arguments)
-			body, placed = after, slices.Repeat([]bool{true}, len(words))
-		} else if len(number) == 1 && number != "0" {
-			if i := int(number[0] - '1'); i < len(words) {
-				text.WriteString(words[i])
-				placed[i] = true
-			}
-			body = rest[1:]
-		} else {
-			text.WriteByte('$')
-			body = rest
+		i, err := strconv.Atoi(strings.Trim(found, "$ARGUMENTS[]"))
+		if !strings.HasSuffix(found, "]") {
+			i--
 		}
-	}
+		switch {
+		case err != nil || i < 0 || i > 8: // a price, or a script's $0
+			return found
+		case i >= len(words):
+			return ""
+		}
+		placed[i] = true
+		return words[i]
+	})
 	if slices.Contains(placed, false) {
-		text.WriteString("\n\nArguments: " + arguments)
+		text += "\n\nArguments: " + arguments
 	}
-	return text.String()
+	return text
 }
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$(ARGUMENTS(\[\d\])?|\d+(\.\d+)?)`) })

@@ -15,7 +15,7 @@ import (
 
 func TestCommands(t *testing.T) {
 	w := newWorld(t)
-	w.write(".agent/commands/review.md", "---\ndescription: Review: a branch\nargument-hint: [base] [focus]\nallowed-tools: Bash(git:*)\n---\nCompare $1 for $2, at $100.")
+	w.write(".agent/commands/review.md", "---\ndescription: Review: a branch\nargument-hint: [base] [focus]\nallowed-tools: Bash(git:*)\n---\nCompare $1 for $ARGUMENTS[1], at $100.")
 	w.write(".agent/commands/git/commit.md", "# Commit\nSay: $ARGUMENTS")
 	w.write("~/config/commands/plain.md", "Do it.")
 	w.write("~/config/commands/review.md", "shadowed")
