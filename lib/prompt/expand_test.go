@@ -121,6 +121,14 @@ func TestLimitsSayWhatWasCut(t *testing.T) {
 	}
 }
 
+func TestAMentionAfterALongPasteIsAttached(t *testing.T) {
+	w := newWorld(t)
+	w.write("a.go", "package a")
+	got := w.expand(strings.Repeat("at /srv/missing.js\n", maxLookups) + "why? @a.go")
+	has(t, got.Text, "package a")
+	has(t, fmt.Sprint(got.Notes), "images late in it are not attached")
+}
+
 func TestWhatCannotBeAttachedIsNamed(t *testing.T) {
 	w := newWorld(t)
 	w.write(".env", "SECRET")

@@ -20,6 +20,7 @@ const (
 	maxPathEnds  = 16    // spaces and punctuation marks in an unquoted path
 	maxLookups   = 20000 // keeps a pasted log from costing more than a moment
 
+	openers = `([{<"',;*`
 	closers = `,;!?)]}>"'*`
 )
 
@@ -67,8 +68,8 @@ func isDecorator(line, after string) bool {
 // attachAt attaches what rest starts with, if anything, and returns how many bytes named it.
 func (m *message) attachAt(ctx context.Context, rest string, previous rune, within string) (int, error) {
 	// In the middle of a word, @ belongs to an address and / to a longer path.
-	midWord := previous < utf8.RuneSelf && !unicode.IsSpace(previous) && !strings.ContainsRune(`([{<"',;*`, previous)
-	if midWord || m.lookups > maxLookups {
+	midWord := previous < utf8.RuneSelf && !unicode.IsSpace(previous) && !strings.ContainsRune(openers, previous)
+	if midWord {
 		return 0, nil
 	}
 	rest = rest[:min(len(rest), maxPathBytes)]
@@ -79,14 +80,24 @@ func (m *message) attachAt(ctx context.Context, rest string, previous rune, with
 			return len(name), m.attachSkill(skill, "")
 		}
 	case rest[0] == '@':
+		if !m.mayLookUp(2*maxLookups, "mentions") { // they outlast the search for images
+			break
+		}
 		return m.attachMention(ctx, rest[1:], within)
-	case (previous < utf8.RuneSelf || !unicode.IsLetter(previous) || rest[0] == '/') && mayBeImagePath(rest):
+	case (previous < utf8.RuneSelf || !unicode.IsLetter(previous) || rest[0] == '/') && mayBeImagePath(rest) && m.mayLookUp(maxLookups, "images"):
 		if found, length := m.lookUp(rest); length > 0 {
 			m.attachPasted(found, within)
 			return length, nil
 		}
 	}
 	return 0, nil
+}
+
+func (m *message) mayLookUp(limit int, what string) bool {
+	if m.lookups++; m.lookups > limit && m.first("limit "+what) {
+		m.Notes = append(m.Notes, "the message names too many paths, so "+what+" late in it are not attached")
+	}
+	return m.lookups <= limit
 }
 
 func (m *message) attachMention(ctx context.Context, rest, within string) (int, error) {
@@ -135,7 +146,11 @@ func (m *message) meantAsPath(name string) bool {
 
 // mayBeImagePath spares ordinary words a look at the disk. The content decides.
 func mayBeImagePath(rest string) bool {
-	word := strings.TrimRight(firstWord(rest), closers+".:")
+	// The word stops where the next could start, so that no text is scanned twice.
+	tail := strings.TrimLeftFunc(rest, func(r rune) bool {
+		return unicode.IsLetter(r) || ' ' < r && r < utf8.RuneSelf && !strings.ContainsRune(openers, r)
+	})
+	word := strings.TrimRight(rest[:len(rest)-len(tail)], closers+".:")
 	return len(word) > 1 && word[0] == '/' || strings.HasPrefix(word, "~/") || strings.HasPrefix(word, "./") || strings.HasPrefix(word, "file://") ||
 		slices.Contains([]string{".png", ".jpg", ".jpeg", ".gif", ".webp"}, strings.ToLower(filepath.Ext(word)))
 }
@@ -155,9 +170,7 @@ func (m *message) lookUp(rest string) (mention, int) {
 	for _, end := range slices.Backward(pathEnds(rest)) {
 		name, lines := cutLines(rest[:end])
 		for _, try := range slices.Compact([]mention{{name: rest[:end]}, {name: unquote(name), lines: lines}}) {
-			if m.lookups++; m.lookups == maxLookups {
-				m.Notes = append(m.Notes, "the message names too many paths, so the later ones are not attached")
-			}
+			m.lookups++
 			try.path = m.absolute(try.name)
 			if info, err := os.Stat(try.path); err == nil && try.name != "" {
 				try.info = info
