@@ -59,6 +59,7 @@ func Load(path string) (event.Image, error) {
 
 // Decode checks an image and, if a provider might refuse its size or format, converts it.
 func Decode(data []byte) (event.Image, error) {
+	data = withoutBadChunks(data)
 	header, format, err := image.DecodeConfig(bytes.NewReader(data))
 	switch {
 	case errors.Is(err, image.ErrFormat):
@@ -95,7 +96,8 @@ func shrink(source image.Image) image.Image {
 			return source
 		}
 		target := max(maxSide, side/2)
-		smaller := image.NewRGBA(image.Rect(0, 0, max(1, size.X*target/side), max(1, size.Y*target/side)))
+		scale := func(length int) int { return max(1, (length*target+side/2)/side) }
+		smaller := image.NewRGBA(image.Rect(0, 0, scale(size.X), scale(size.Y)))
 		draw.ApproxBiLinear.Scale(smaller, smaller.Bounds(), source, source.Bounds(), draw.Src, nil)
 		source = smaller
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp/syntax"
 	"slices"
+	"unicode/utf8"
 )
 
 // maxInstructions bounds the work of one step of the dfa.
@@ -14,6 +15,7 @@ const maxInstructions = 20_000
 type Pattern struct {
 	program *syntax.Prog
 	probes  []probe
+	ascii   bool // it names no other character, so the encoding of a file hardly matters
 }
 
 // Compile parses an expression.
@@ -33,7 +35,8 @@ func Compile(expression string) (*Pattern, error) {
 	if len(program.Inst) > maxInstructions {
 		return nil, errors.New("the expression is too large")
 	}
-	return &Pattern{program: program, probes: withoutRepeats(required(re))}, nil
+	ascii := utf8.RuneCountInString(expression) == len(expression)
+	return &Pattern{program: program, probes: withoutRepeats(required(re)), ascii: ascii}, nil
 }
 
 func needsNewline(re *syntax.Regexp) bool {

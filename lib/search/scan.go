@@ -9,6 +9,8 @@ import (
 	"slices"
 	"syscall"
 
+	"golang.org/x/text/encoding/charmap"
+
 	"agentutils/lib/plaintext"
 )
 
@@ -68,8 +70,8 @@ func (s *scanner) scanFile(ctx context.Context, path string) error {
 	defer syscall.Close(fd)
 	var file io.Reader = descriptor(fd)
 	filled, err := io.ReadFull(file, s.buffer[:chunkBytes])
-	if head := s.buffer[:filled]; hasByteOrderMark(head) {
-		file = plaintext.NewReader(io.MultiReader(bytes.NewReader(bytes.Clone(head)), file))
+	if decode := s.decoderFor(s.buffer[:filled]); decode != nil {
+		file = decode(io.MultiReader(bytes.NewReader(bytes.Clone(s.buffer[:filled])), file))
 		filled, err = io.ReadFull(file, s.buffer[:chunkBytes])
 	}
 	for fresh := 0; ctx.Err() == nil; {
@@ -95,6 +97,20 @@ func (s *scanner) scanFile(ctx context.Context, path string) error {
 		filled += fresh
 	}
 	return nil
+}
+
+// decoderFor returns nil for a file whose bytes can be searched as they are.
+func (s *scanner) decoderFor(head []byte) func(io.Reader) io.Reader {
+	if hasByteOrderMark(head) {
+		return plaintext.NewReader
+	}
+	if len(head) == chunkBytes { // it may end inside a character
+		head = head[:bytes.LastIndexByte(head, '\n')+1]
+	}
+	if s.Pattern.ascii || plaintext.MostlyUTF8(head) {
+		return nil
+	}
+	return charmap.Windows1252.NewDecoder().Reader
 }
 
 func hasByteOrderMark(head []byte) bool {

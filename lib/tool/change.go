@@ -71,7 +71,7 @@ func (w *Workspace) newChange(file target, revise reviser) (c change, err error)
 	if !isText {
 		return change{}, fmt.Errorf("%s is a binary file; only a command can change it", file.name)
 	}
-	seen := doc.text == "" || w.lastSeen(file) == c.before.Digest()
+	seen := doc.text == "" || w.saw(file, c.before.Digest())
 	if c.revision, err = revise(file, c.before, doc.text, seen); err != nil {
 		return change{}, err
 	}

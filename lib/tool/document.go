@@ -4,11 +4,11 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
+
+	"agentutils/lib/plaintext"
 )
 
 // document is a file as text, and the way back to exactly its bytes.
@@ -39,40 +39,10 @@ func decodeDocument(content []byte) (document, bool) {
 	if body, ok := bytes.CutPrefix(content, []byte("\ufeff")); ok {
 		return document{text: string(body), mark: "\ufeff"}, true
 	}
-	if mostlyUTF8(content) {
+	if plaintext.MostlyUTF8(content) {
 		return document{text: string(content)}, true
 	}
-	var text strings.Builder
-	for _, b := range content {
-		text.WriteRune(legacyRune(b))
-	}
-	return document{text: text.String(), legacy: true}, true
-}
-
-// mostlyUTF8 tells UTF-8 with a few stray bytes, which stay as they are, from another encoding.
-func mostlyUTF8(content []byte) bool {
-	if utf8.Valid(content) {
-		return true
-	}
-	balance := 0
-	for len(content) > 0 {
-		r, size := utf8.DecodeRune(content)
-		if size > 1 {
-			balance++
-		} else if r == utf8.RuneError {
-			balance--
-		}
-		content = content[size:]
-	}
-	return balance >= 0
-}
-
-// legacyRune gives all 256 bytes a character of their own, so any encoding survives the round trip.
-func legacyRune(b byte) rune {
-	if r := charmap.Windows1252.DecodeByte(b); r != utf8.RuneError {
-		return r
-	}
-	return rune(b)
+	return document{text: plaintext.Legacy(content), legacy: true}, true
 }
 
 // encode writes text the way that the file was written.
@@ -84,11 +54,8 @@ func (d document) encode(text string) ([]byte, error) {
 		return append(content, body...), err
 	case d.legacy:
 		for _, r := range text {
-			b, ok := charmap.Windows1252.EncodeRune(r)
+			b, ok := plaintext.LegacyByte(r)
 			if !ok {
-				b = byte(r)
-			}
-			if legacyRune(b) != r {
 				return nil, fmt.Errorf("the file is %s, and cannot hold %q. Use an escape, or convert the file with iconv first", legacyNote, r)
 			}
 			content = append(content, b)

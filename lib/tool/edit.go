@@ -36,7 +36,7 @@ func (w *Workspace) editTool() Tool {
 				// An edit replaces only text that the model has quoted, so it needs no read first.
 				r, err := args.revise(file.name, text, !w.hides(file))
 				r.known = seen
-				if !seen && w.lastSeen(file) != "" {
+				if !seen && w.everSaw(file) {
 					r.report += "\nThe file had changed since you read it."
 				}
 				return r, err
@@ -63,10 +63,11 @@ func (e editArguments) revise(name, text string, mayQuote bool) (revision, error
 		return revision{}, fmt.Errorf("old_string is in %s more than once, at lines %s. Quote more of the text around it, or set replace_all", name, lineNumbers(text, matches))
 	}
 	var out strings.Builder
-	hasCRLF, done := strings.Contains(text, "\r\n"), 0
+	endingsMatter := strings.Contains(e.Old+e.New, "\n") && (old != e.Old || strings.Contains(text, "\r\n"))
+	done := 0
 	for _, match := range matches {
 		out.WriteString(text[done:match.start])
-		if verbatim || !loose && !hasCRLF {
+		if verbatim || !loose && !endingsMatter {
 			out.WriteString(e.New)
 		} else {
 			out.WriteString(rewrite(text, match, old, replacement))

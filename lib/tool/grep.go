@@ -161,7 +161,7 @@ func (args grepArguments) format(found []search.Found, name func(string) string)
 				if line.Matches {
 					separator = ':'
 				}
-				fmt.Fprintf(&out, "%d%c%s\n", line.Number, separator, strings.ToValidUTF8(line.Text, "\ufffd"))
+				fmt.Fprintf(&out, "%d%c%s\n", line.Number, separator, readable(line.Text))
 			}
 		}
 	}
@@ -169,6 +169,14 @@ func (args grepArguments) format(found []search.Found, name func(string) string)
 		return fmt.Sprintf("[Offset %d is past the last match, which is number %d.]\n", args.Offset, matches)
 	}
 	return out.String()
+}
+
+// readable shows a line as read would.
+func readable(line string) string {
+	if !plaintext.MostlyUTF8([]byte(line)) {
+		return plaintext.Legacy([]byte(line))
+	}
+	return strings.ToValidUTF8(line, "\ufffd")
 }
 
 // followsMatch reports whether the last line is at most so many lines after a match.

@@ -22,7 +22,7 @@ import (
 // pageText returns HTML as Markdown, and any other text as it is.
 func pageText(ctx context.Context, body []byte, response *http.Response) (string, error) {
 	contentType := response.Header.Get("Content-Type")
-	if !mostlyUTF8(body) {
+	if !plaintext.MostlyUTF8(body) {
 		encoding, _, _ := charset.DetermineEncoding(body, contentType)
 		body, _ = encoding.NewDecoder().Bytes(body)
 	}
@@ -79,10 +79,14 @@ func toMarkdown(page, address string) (string, error) {
 	for _, node := range clutter {
 		node.Parent.RemoveChild(node)
 	}
-	markdown, err := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
+	// A model reads the text and never renders it, so escapes would only get in its way.
+	convert := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
 		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
 		table.NewTablePlugin(table.WithCellPaddingBehavior(table.CellPaddingBehaviorMinimal), table.WithNewlineBehavior(table.NewlineBehaviorPreserve)),
-	)).ConvertNode(root, converter.WithDomain(address))
+	))
+	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">")
+	convert.Register.TextTransformer(func(_ converter.Context, text string) string { return brackets.Replace(text) }, converter.PriorityLate)
+	markdown, err := convert.ConvertNode(root, converter.WithDomain(address))
 	return string(markdown), err
 }
 

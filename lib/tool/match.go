@@ -27,7 +27,11 @@ func occurrences(text, part string, overlapping bool) (found []span) {
 
 // findExact finds old in text as the model is shown it, with Unix line endings.
 func findExact(text, old string, overlapping bool) []span {
-	matches := occurrences(unixLines(text), old, overlapping)
+	shown := unixLines(text)
+	matches := occurrences(shown, old, overlapping)
+	if len(shown) == len(text) {
+		return matches
+	}
 	starts, ends := lineEndingCursor{text: text}, lineEndingCursor{text: text}
 	for i, match := range matches {
 		matches[i] = span{starts.seek(match.start), ends.seek(match.end)}

@@ -11,63 +11,66 @@ import (
 // whitespace, becomes replacement. Both have Unix line endings. Lines that the edit leaves alone
 // keep the file's bytes, and the others take the indentation and endings of those around them.
 func rewrite(text string, match span, old, replacement string) string {
-	fileLines := strings.SplitAfter(text[match.start:match.end], "\n")
 	oldLines, newLines := strings.Split(old, "\n"), strings.Split(replacement, "\n")
-	r := rewriter{exact: unixLines(text[match.start:match.end]) == old, ending: endingAt(text, match.start)}
-	r.midLine = match.start > 0 && text[match.start-1] != '\n'
-	r.pair(oldLines, fileLines)
-
+	r := rewriter{ending: endingAt(text, match.start), midLine: match.start > 0 && text[match.start-1] != '\n'}
+	r.pair(oldLines, strings.SplitAfter(text[match.start:match.end], "\n"))
 	done := 0
-	for _, diff := range append(lcs.DiffLines(oldLines, newLines), lcs.Diff{Start: len(oldLines), End: len(oldLines)}) {
-		for ; done < diff.Start; done++ {
-			r.keep(done, oldLines[done])
+	for _, diff := range lcs.DiffLines(oldLines, newLines) {
+		r.keep(r.lines[done:diff.Start])
+		if diff.Start < diff.End {
+			r.out.WriteString(r.lines[diff.Start].blanksBefore)
 		}
 		for i, line := range newLines[diff.ReplStart:diff.ReplEnd] {
-			r.put(line, min(diff.Start+i, max(diff.End-1, 0)), oldLines)
+			r.put(line, r.lines[min(diff.Start+i, max(diff.End-1, 0))])
 		}
 		done = diff.End
 	}
+	r.keep(r.lines[done:])
 	return strings.TrimSuffix(r.out.String(), r.ending)
 }
 
 type rewriter struct {
-	exact   bool
-	midLine bool     // the match starts inside a line, so its first line has no indentation to speak of
-	twins   []string // for each line of old, the same line in the file, or "" if they are broken differently
-	indents []indentPair
+	midLine bool // the match starts inside a line, so its first line has no indentation to speak of
+	lines   []quotedLine
+	indents indentation
 	ending  string // of the line last written
 	out     strings.Builder
 }
 
-// indentPair is the indentation of one line as the model wrote it and as the file has it.
-type indentPair struct{ quoted, real string }
+// quotedLine is a line of old, and what the file has for it.
+type quotedLine struct {
+	text         string
+	twin         *string     // the same line in the file, if that is broken in the same places
+	indent       *indentPair // if a line of the file starts where this one does
+	blanksBefore string      // blank lines of the file that were not quoted
+	invented     bool        // a blank line that the file does not have
+}
 
-func indentOf(line string) string { return line[:len(line)-len(strings.TrimLeft(line, " \t"))] }
-
+// pair finds the lines that start at the same place among the characters that are not whitespace.
 func (r *rewriter) pair(oldLines, fileLines []string) {
-	if r.twins = fileLines; r.exact {
-		return
-	}
-	r.twins = make([]string, len(oldLines))
-	// The lines are paired by where they start among the characters that are not whitespace.
-	next, oldAt, fileAt := 0, 0, 0
-	for i, line := range oldLines {
-		solid := solidLength(line)
-		for next < len(fileLines) && (fileAt < oldAt || solid > 0 && solidLength(fileLines[next]) == 0) {
-			fileAt += solidLength(fileLines[next])
-			next++
+	r.lines = make([]quotedLine, len(oldLines))
+	ahead := 0 // how many of those characters old is ahead of the file
+	for i, text := range oldLines {
+		line, solid := quotedLine{text: text}, solidLength(text)
+		for ; ahead > 0 && len(fileLines) > 0; fileLines = fileLines[1:] {
+			ahead -= solidLength(fileLines[0])
 		}
-		if next < len(fileLines) && fileAt == oldAt {
-			if solid > 0 && (i > 0 || !r.midLine) {
-				r.learn(indentPair{indentOf(line), indentOf(fileLines[next])})
-			}
-			if solidLength(fileLines[next]) == solid {
-				r.twins[i] = fileLines[next]
-				fileAt += solid
-				next++
-			}
+		blanks := 0
+		for ahead == 0 && solid > 0 && blanks < len(fileLines) && solidLength(fileLines[blanks]) == 0 {
+			blanks++
 		}
-		oldAt += solid
+		line.blanksBefore, fileLines = strings.Join(fileLines[:blanks], ""), fileLines[blanks:]
+		if ahead == 0 && solid > 0 && len(fileLines) > 0 && (i > 0 || !r.midLine) {
+			line.indent = &indentPair{indentOf(text), indentOf(fileLines[0])}
+			r.indents.learn(*line.indent)
+		}
+		if ahead == 0 && len(fileLines) > 0 && solidLength(fileLines[0]) == solid {
+			line.twin, fileLines = &fileLines[0], fileLines[1:]
+		} else {
+			line.invented = solid == 0
+			ahead += solid
+		}
+		r.lines[i] = line
 	}
 }
 
@@ -78,84 +81,33 @@ func solidLength(line string) (length int) {
 	return length
 }
 
-// learn keeps the latest pair for each quoted indentation.
-func (r *rewriter) learn(pair indentPair) {
-	for i := range r.indents {
-		if r.indents[i].quoted == pair.quoted {
-			r.indents[i] = pair
-			return
+func (r *rewriter) keep(lines []quotedLine) {
+	for _, line := range lines {
+		r.out.WriteString(line.blanksBefore)
+		if line.twin != nil {
+			body, _ := cutEnding(*line.twin)
+			r.write(body, line)
+		} else if !line.invented {
+			r.put(line.text, line)
 		}
 	}
-	r.indents = append(r.indents, pair)
 }
 
-func (r *rewriter) write(body string, at int) {
-	_, ending := cutEnding(r.twins[at])
-	r.ending = cmp.Or(ending, r.ending)
+// put writes a new line that stands in for, or follows, a line of old.
+func (r *rewriter) put(text string, near quotedLine) {
+	if near.indent != nil {
+		r.indents.learn(*near.indent)
+	}
+	if text != "" && (!r.midLine || r.out.Len() > 0) {
+		text = r.indents.translate(indentOf(text)) + text[len(indentOf(text)):]
+	}
+	r.write(text, near)
+}
+
+func (r *rewriter) write(body string, near quotedLine) {
+	if near.twin != nil {
+		_, ending := cutEnding(*near.twin)
+		r.ending = cmp.Or(ending, r.ending)
+	}
 	r.out.WriteString(body + r.ending)
-}
-
-// keep writes the line of old at an index.
-func (r *rewriter) keep(at int, line string) {
-	if r.twins[at] == "" {
-		r.write(r.reindent(line), at)
-		return
-	}
-	body, _ := cutEnding(r.twins[at])
-	r.write(body, at)
-}
-
-// put writes a new line that stands in for, or follows, the line of old at an index.
-func (r *rewriter) put(line string, at int, oldLines []string) {
-	if !r.exact && solidLength(r.twins[at]) > 0 && (at > 0 || !r.midLine) {
-		r.learn(indentPair{indentOf(oldLines[at]), indentOf(r.twins[at])})
-	}
-	r.write(r.reindent(line), at)
-}
-
-// reindent turns a line's indentation into the file's, going by the nearest one that is known.
-func (r *rewriter) reindent(line string) string {
-	quoted := indentOf(line)
-	if len(r.indents) == 0 || line == "" || r.midLine && r.out.Len() == 0 {
-		return line
-	}
-	nearest, other := r.indents[0], indentPair{}
-	for _, pair := range r.indents[1:] {
-		if distance(pair.quoted, quoted) < distance(nearest.quoted, quoted) || pair.quoted == quoted {
-			nearest, pair = pair, nearest
-		}
-		if other == (indentPair{}) || len(pair.quoted) > len(other.quoted) {
-			other = pair
-		}
-	}
-	if nearest.quoted == quoted {
-		return nearest.real + line[len(quoted):]
-	}
-	fill := cmp.Or(nearest.real, other.real, quoted, " ")[:1]
-	// A level is so many characters as quoted, and so many in the file.
-	quotedStep, realStep := distance(nearest.quoted, other.quoted), distance(nearest.real, other.real)
-	if len(r.indents) == 1 && strings.HasPrefix(cmp.Or(nearest.quoted, quoted), fill) {
-		quotedStep, realStep = 1, 1
-	} else if quotedStep == 0 || realStep == 0 {
-		quotedStep, realStep = usualStep(quoted), usualStep(fill)
-	}
-	width := len(nearest.real) + roundedDivision((len(quoted)-len(nearest.quoted))*realStep, quotedStep)
-	return strings.Repeat(fill, max(0, width)) + line[len(quoted):]
-}
-
-func distance(a, b string) int { return max(len(a)-len(b), len(b)-len(a)) }
-
-func usualStep(indentation string) int {
-	if strings.HasPrefix(indentation, "\t") {
-		return 1
-	}
-	return 4
-}
-
-// roundedDivision rounds away from zero, so a deeper line is never level with its neighbour.
-func roundedDivision(a, b int) int {
-	if a < 0 {
-		return -((-a + b - 1) / b)
-	}
-	return (a + b - 1) / b
 }

@@ -59,14 +59,17 @@ func (w *Workspace) Forget() {
 	w.seen, w.pages = nil, nil
 }
 
-// lastSeen returns the digest of the file when the model last saw all of it, or "".
-func (w *Workspace) lastSeen(file target) string {
+// saw reports whether this version of a file is the last that the model has seen whole.
+func (w *Workspace) saw(file target, digest string) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if digest, ok := w.seen[file.real]; ok {
-		return digest
-	}
-	return w.seen[file.path]
+	return w.seen[file.real] == digest || w.seen[file.path] == digest
+}
+
+func (w *Workspace) everSaw(file target) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.seen[file.real] != "" || w.seen[file.path] != ""
 }
 
 // markSeen remembers a file and returns the Seen of the result that shows it.

@@ -43,7 +43,7 @@ func (w *Workspace) unseen(file target, content safefile.Content) error {
 	switch {
 	case w.partlySeen(file, content.Digest()):
 		return fmt.Errorf("you have read only part of %s. Read the rest before you replace it, or use edit", file.name)
-	case w.lastSeen(file) != "":
+	case w.everSaw(file):
 		return fmt.Errorf("%s has changed since you read it. Read it again before you replace it", file.name)
 	}
 	return fmt.Errorf("%s exists and you have not read it. Read it before you replace it", file.name)
