@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"net/url"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -80,6 +79,7 @@ func (s *server) connect() (*connection, error) {
 
 func (c *connection) handshake() (*sdk.ClientSession, error) {
 	options := &sdk.ClientOptions{
+		// No roots: a file server would take them in place of the folders that its user gave it.
 		Capabilities: &sdk.ClientCapabilities{},
 		ToolListChangedHandler: func(context.Context, *sdk.ToolListChangedRequest) {
 			select {
@@ -88,13 +88,9 @@ func (c *connection) handshake() (*sdk.ClientSession, error) {
 			}
 		},
 	}
-	if c.process != nil { // a remote server has no use for local paths
-		options.Capabilities.RootsV2 = &sdk.RootCapabilities{}
-	}
 	client := sdk.NewClient(&sdk.Implementation{Name: "agentutils", Version: command.Version}, options)
 	var transport func() sdk.Transport
 	if c.process != nil {
-		client.AddRoots(&sdk.Root{URI: (&url.URL{Scheme: "file", Path: c.server.all.options.Dir}).String()})
 		transport = c.process.transport
 	} else {
 		transport = c.web.transport

@@ -49,7 +49,6 @@ func TestReferenceServerOverStdio(t *testing.T) {
 	env := f.call("ref_get-env", `{}`).Text
 	has(t, env, `"OWN": "named-default"`, "token-0123456789")
 	lacks(t, env, "withheld")
-	has(t, f.call("ref_get-roots-list", `{}`).Text, "file://"+f.options.Dir)
 }
 
 func TestReferenceServerOverHTTP(t *testing.T) {

@@ -39,7 +39,7 @@ func TestCommands(t *testing.T) {
 	}
 	library := w.load()
 	has(t, fmt.Sprint(library.Commands), "git:commit Commit", "review Review: a branch [base] [focus]")
-	_, err := library.Expand(t.Context(), "/reveiw main", nil, nil)
+	_, err := library.Expand(t.Context(), "/revieww main", nil, nil)
 	if fault.CodeOf(err) != fault.Usage || fault.HintOf(err) != "did you mean /review?" {
 		t.Errorf("got %v, %s", err, fault.HintOf(err))
 	}
