@@ -190,7 +190,7 @@ func TestPlanNamesAllThatStays(t *testing.T) {
 	c.meddle("between", "theirs")
 	c.write("between", "2", false)
 	c.must(errors.Join(os.Remove(c.dir+"/link"), os.Symlink("a", c.dir+"/link")))
-	c.say(event.Message{Role: event.Assistant, ToolCalls: []event.ToolCall{bash("1", "make"), bash("2", "refused"), bash("3", "make")}})
+	c.say(event.Message{Role: event.Assistant, ToolCalls: []event.ToolCall{bash("1", "make"), bash("2", "refused"), bash("3", "make"), {Name: "task"}}})
 	c.must(c.store(&event.Event{Type: event.TypeEnd, Result: &event.Result{Denied: []event.ToolCall{{ID: "2"}}}}))
 	c.say(event.Message{Role: event.User, Origin: event.FromShell, Typed: "!git push\x1b", Content: "output"})
 
@@ -202,7 +202,8 @@ leave alone  %[1]s/between (changed since by a command or by someone else)
 leave alone  %[1]s/key (it held a provider key, so no copy was kept)
 leave alone  %[1]s/link (a link now leads elsewhere)
 cannot undo  $ make
-cannot undo  $ git push␛`, c.dir)
+cannot undo  $ git push␛
+cannot undo  any commands that subagents ran`, c.dir)
 	if err != nil || plan.String() != want || !maps.Equal(c.files(), before) {
 		t.Errorf("got %v and\n%s", err, plan)
 	}

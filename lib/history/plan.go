@@ -28,7 +28,7 @@ func PlanRestore(log event.Log, to int64) (Restoration, error) {
 			changes[e.Change.Path] = append(changes[e.Change.Path], e.Change)
 		}
 	}
-	plan := Restoration{Restore: []File{}, Skipped: []Skipped{}, Commands: commands(later)}
+	plan := Restoration{Restore: []File{}, Skipped: []Skipped{}, Commands: commands(later), Subagents: subagents(later)}
 	for _, path := range slices.Sorted(maps.Keys(changes)) {
 		file, err := planFile(path, changes[path])
 		if err != nil {
@@ -77,6 +77,17 @@ func planFile(path string, changes []*event.Change) (File, error) {
 
 func before(change *event.Change) safefile.Content {
 	return safefile.Content{Exists: !change.Created, Bytes: change.Before}
+}
+
+func subagents(log event.Log) (started int) {
+	for _, m := range log.Messages() {
+		for _, call := range m.ToolCalls {
+			if call.Name == "task" {
+				started++
+			}
+		}
+	}
+	return started
 }
 
 // commands lists once each shell command that the model or the user ran.

@@ -14,6 +14,8 @@ type Restoration struct {
 	Restore  []File    `json:"restore"`
 	Skipped  []Skipped `json:"skipped"`
 	Commands []string  `json:"commands"` // shell commands whose effects stay
+	// Subagents is how many were started. Their edits are restored, but their commands are in logs of their own.
+	Subagents int `json:"subagents,omitempty"`
 }
 
 // File is one file that goes back to what it was.
@@ -52,6 +54,9 @@ func (r Restoration) String() string {
 	}
 	for _, command := range r.Commands {
 		add("cannot undo", "$ "+command)
+	}
+	if r.Subagents > 0 {
+		add("cannot undo", "any commands that subagents ran")
 	}
 	return strings.Join(lines, "\n")
 }

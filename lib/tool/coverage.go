@@ -38,6 +38,9 @@ func (w *Workspace) markShown(file target, digest string, shown []span, size int
 	}
 	c.add(shown)
 	whole := c.spans[0].end >= size
+	if whole && w.unsent != nil && w.seen[file.real] != digest && w.seen[file.path] != digest {
+		w.unsent[file.real] = true
+	}
 	w.mu.Unlock()
 	if !whole {
 		return nil

@@ -35,6 +35,8 @@ type Workspace struct {
 	mu    sync.Mutex
 	seen  map[string]string    // the digest of each file that was shown whole
 	pages map[string]*coverage // the files that are being read piece by piece
+	// unsent has the files that were first read since the last request. It is nil until Sent is called.
+	unsent map[string]bool
 }
 
 // Tools returns the tools that work on files.
@@ -57,6 +59,20 @@ func (w *Workspace) Forget() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.seen, w.pages = nil, nil
+}
+
+// Sent says that a request has carried all results so far to the model. Without it, a reply
+// that reads a file and then replaces it would pass for having seen what it replaces.
+func (w *Workspace) Sent() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.unsent = map[string]bool{}
+}
+
+func (w *Workspace) readUnsent(file target) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.unsent[file.real]
 }
 
 // saw reports whether this version of a file is the last that the model has seen whole.

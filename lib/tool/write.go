@@ -26,9 +26,15 @@ func (w *Workspace) writeTool() Tool {
 				if !seen && text != args.Content {
 					return revision{}, w.unseen(file, before)
 				}
+				if text != "" && w.readUnsent(file) {
+					return revision{}, fmt.Errorf("you wrote this before you had seen %s. Look at what read returned, then write again", file.name)
+				}
 				verb, content := "Created", args.Content
 				if before.Exists {
-					verb, content = "Replaced", inStyleOf(text, content)
+					if text != "" && w.readUnsent(file) {
+					return revision{}, fmt.Errorf("you wrote this before you had seen %s. Look at what read returned, then write again", file.name)
+				}
+				verb, content = "Replaced", inStyleOf(text, content)
 				}
 				lines := strings.Count(content, "\n")
 				if !strings.HasSuffix(content, "\n") && content != "" {

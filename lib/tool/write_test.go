@@ -36,6 +36,17 @@ func TestWriteNeedsTheWholeFileSeen(t *testing.T) {
 	d.holds("f", "newer")
 }
 
+func TestReadCountsOnceTheModelHasItsResult(t *testing.T) {
+	d := newDesk(t)
+	d.put("f", "old")
+	d.Sent()
+	d.gives("read", with{"path": "f"}, "old")
+	d.fails("write", with{"path": "f", "content": "new"}, "before you had seen f")
+	d.Sent()
+	d.gives("read", with{"path": "f"}, "old")
+	d.gives("write", with{"path": "f", "content": "new"}, "Replaced")
+}
+
 func TestWriteKeepsTheFilesConventions(t *testing.T) {
 	for before, after := range map[string]string{
 		"\ufeffa\r\nb\r\n": "\ufeffa\r\né\r\nb\r\n",
