@@ -137,8 +137,8 @@ func (s *stream) responses() {
 	s.pause()
 	status := s.stopWord("completed", "completed", "incomplete", "incomplete")
 	s.sendTyped("response."+status, object{"response": object{
-		"status": status, "incomplete_details": object{"reason": s.stopWord("", "", "max_output_tokens", "content_filter")},
-		"usage": object{"input_tokens": s.Usage.Input, "output_tokens": s.Usage.Output,
+		"id": "resp_" + rand.Text(), "status": status, "incomplete_details": object{"reason": s.stopWord("", "", "max_output_tokens", "content_filter")},
+		"usage": object{"input_tokens": s.Usage.Input, "output_tokens": s.Usage.Output, "total_tokens": s.Usage.Total(),
 			"input_tokens_details": object{"cached_tokens": s.Usage.CacheRead, "cache_write_tokens": s.Usage.CacheWrite}},
 	}})
 }
