@@ -9,6 +9,7 @@ import (
 	"errors"
 	"os"
 	"os/signal"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -87,9 +88,16 @@ func (c *Console) Close() {
 
 // Lend gives the terminal to something else for a while.
 func (c *Console) Lend(use func() error) error {
+	lent.Store(true)
+	defer lent.Store(false)
 	c.Close()
 	return errors.Join(use(), c.acquire())
 }
+
+var lent atomic.Bool
+
+// Lent reports whether Lend is under way. Any goroutine may ask.
+func Lent() bool { return lent.Load() }
 
 // Suspend stops the job, as Ctrl+Z does in other programs, and returns when it is continued.
 func (c *Console) Suspend() error {

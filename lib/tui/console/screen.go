@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"agentutils/lib/tui/style"
 )
 
@@ -31,6 +33,9 @@ func (s *Screen) Print(lines ...string) { s.finished = append(s.finished, lines.
 
 // Bell calls the user.
 func (s *Screen) Bell() { s.write("\a") }
+
+// Copy asks the terminal to put text in the clipboard, which also works over ssh.
+func (s *Screen) Copy(text string) { s.write(ansi.SetSystemClipboard(text)) }
 
 // Clear empties the screen, though not the scrollback.
 func (s *Screen) Clear() {
