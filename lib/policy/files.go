@@ -59,12 +59,17 @@ func (r *review) examinePath(dir, path string, how use) string {
 		named = filepath.Join(dir, path)
 	}
 	rule := r.role.reading
-	if how >= writes {
+	if how == writes {
 		rule = r.role.writing
 	}
 	if entry := places.denies(rule.Denylist, named, file); entry != "" {
 		r.note(forbidden, "the denylist entry %q covers %s", entry, places.short(file))
 		return file
+	}
+	if how == handles {
+		if entry := places.denies(r.role.writing.Denylist, named, file); entry != "" {
+			r.note(evades, "the command may change %s, which the denylist entry %q covers", places.short(file), entry)
+		}
 	}
 	if r.action.Group != event.GroupExecute {
 		rule.Allowlist = slices.Concat(rule.Allowlist, r.rule.Allowlist)
@@ -110,12 +115,7 @@ func (p *places) anchor(entry string) string {
 	if !strings.Contains(strings.TrimSuffix(entry, "/"), "/") && entry != "." && entry != ".." {
 		base, pattern = ".", "**/"+entry
 	}
-	literal := strings.NewReplacer(`\`, `\\`, "*", `\*`, "?", `\?`, "[", `\[`, "{", `\{`)
-	base = resolve(p.workspace, base)
-	if strings.ContainsAny(base, `\*?[{`) {
-		base = literal.Replace(base)
-	}
-	return filepath.Join(base, pattern)
+	return filepath.Join(escapeGlob(resolve(p.workspace, base)), pattern)
 }
 
 // covers reports whether a pattern matches a file or a folder above it.

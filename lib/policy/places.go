@@ -50,7 +50,8 @@ type places struct {
 	startup   []string
 	readable  []string
 	anchors   sync.Map // an entry of a list to its absolute pattern
-	tracked   sync.Map // a repository's index to its trackedFiles
+	tracked   sync.Map // a repository to its trackedFiles
+	hits      sync.Map // the secret files that a search has matched
 }
 
 func findPlaces(options Options) *places {

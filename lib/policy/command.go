@@ -1,0 +1,280 @@
+package policy
+
+import (
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+	"mvdan.cc/sh/v3/syntax"
+
+	"agentutils/lib/config"
+	"agentutils/lib/plaintext"
+)
+
+// command is one program about to run.
+type command struct {
+	args     []word // the first is the program
+	dir      string // "" if unknown
+	settings []setting
+	// allowance is the allowlist entry that matched it, or a wrapper around it.
+	allowance allowance
+}
+
+// name is the program without its folder, in lower case since some file systems ignore case.
+func (c command) name() string { return programName(c.args[0].text) }
+
+func programName(text string) string { return strings.ToLower(path.Base(text)) }
+
+func (c command) String() string {
+	var parts []string
+	for _, arg := range c.args[:min(len(c.args), 8)] {
+		if !arg.known {
+			arg.text += "…"
+		}
+		parts = append(parts, arg.text)
+	}
+	return plaintext.Line(strings.Join(parts, " "), 60)
+}
+
+// inner returns the command that starts at the given argument.
+func (c command) inner(start int) command {
+	c.args, c.allowance.covered = c.args[start:], c.allowance.covered-start
+	return c
+}
+
+func (w *walker) call(call *syntax.CallExpr, s scope) outcome {
+	c := command{args: w.expandAll(call.Args, s), dir: s.dirs[0]}
+	if len(c.args) == 0 {
+		for _, a := range call.Assigns {
+			s = w.assign(a, s)
+		}
+		return either(s)
+	}
+	assigning := s
+	for _, a := range call.Assigns {
+		set := setting{a.Name.Value, w.assigned(a, assigning)}
+		c.settings, assigning = append(c.settings, set), assigning.with(set.name, set.value)
+	}
+	for c.args[0].known && among("command builtin", c.args[0].text) && len(c.args) > 1 && !strings.HasPrefix(c.args[1].text, "-") {
+		w.checkDenylist(c.args[:1])
+		c = c.inner(1)
+	}
+	if result, isBuiltin := w.builtin(c, s); isBuiltin {
+		w.checkDenylist(c.args)
+		w.checkSettings(c.settings, nil)
+		return result
+	}
+	w.run(c)
+	return either(s)
+}
+
+// builtin judges the commands that change the shell itself.
+func (w *walker) builtin(c command, s scope) (outcome, bool) {
+	if !c.args[0].known {
+		w.unsure = true
+		return outcome{}, false
+	}
+	switch name := c.args[0].text; {
+	case name == "cd":
+		return w.changeDir(c, s), true
+	case name == "set" && len(c.args) > 1 && !slices.ContainsFunc(c.args[1:], func(a word) bool {
+		return !a.known || !among("pipefail errexit nounset xtrace", a.text) && (len(a.text) < 2 || strings.Trim(a.text[1:], "euxo") != "" || !among("- +", a.text[:1]))
+	}):
+		return either(s), true
+	case name == "eval" || name == "trap" && len(c.args) > 2:
+		w.note(unlisted, "no rule allows %s", name)
+		w.unsure = true
+		w.scriptOf(c, slices.DeleteFunc(slices.Clone(c.args[1:]), func(a word) bool { return a.text == "--" }))
+		return either(s), true
+	case among("alias hash enable fc compgen complete bind mapfile readarray let", name):
+		w.opaque("it uses " + name)
+		w.unsure = true
+	case among("read unset getopts printf wait test [ export declare typeset local readonly", name):
+		return w.namesVariables(c, s)
+	case among("source . pushd popd set shopt command builtin", name) && !isLookup(c):
+		w.unsure = true
+	}
+	return outcome{}, false
+}
+
+// namesVariables judges builtins that take the name of a variable, where a[$(…)] runs a command.
+func (w *walker) namesVariables(c command, s scope) (outcome, bool) {
+	if check, isReader := readers()[c.args[0].text]; isReader && check(&inspection{command: c}) == "" {
+		return outcome{}, false
+	}
+	for _, arg := range c.args[1:] {
+		if !arg.known || strings.Contains(arg.text, "[") || among(evaluatedVariables, arg.text) {
+			w.opaque("it gives " + c.name() + " a name that is computed")
+		}
+	}
+	w.unsure = true
+	return outcome{}, false
+}
+
+func (w *walker) changeDir(c command, s scope) outcome {
+	w.moves++
+	target := w.variable("HOME", s)
+	if len(c.args) > 1 {
+		target = c.args[len(c.args)-1]
+	}
+	w.path(c.dir, target, lists)
+	if len(c.args) > 2 || len(c.settings) > 0 || !target.known || strings.HasPrefix(target.text, "-") || c.dir == "" && !path.IsAbs(target.text) {
+		return either(s.in(""))
+	}
+	// Bash resolves .. by the names that led here, and tries the real path if that fails.
+	logical := filepath.Clean(from(c.dir, target.text))
+	if strings.Contains(target.text, "..") && (resolve("/", logical) != resolve("/", from(c.dir, target.text))) {
+		return either(s.in(""))
+	}
+	if unix.Access(from(c.dir, target.text)+"/.", unix.X_OK) == nil && target.pattern == "" {
+		return outcome{ok: s.in(logical)}
+	}
+	return outcome{s.in(logical), s}
+}
+
+// run judges a command that is not one of the shell's own.
+func (w *walker) run(c command) {
+	if !w.descend() {
+		return
+	}
+	defer func() { w.depth-- }()
+	if !c.args[0].known || c.args[0].pattern != "" {
+		w.opaque("the name of a program is computed")
+		return
+	}
+	w.checkDenylist(c.args)
+	if allowance := findAllowance(w.rule.Allowlist, c); allowance.covered > max(0, c.allowance.covered) {
+		c.allowance = allowance
+	}
+	genuine := w.isGenuine(c)
+	if w.unwrap(c, genuine) {
+		return
+	}
+	w.checkSettings(c.settings, c.allowance.words)
+	objection := ""
+	if check, isReader := readers()[c.name()]; isReader {
+		in := &inspection{command: c, walker: w}
+		if objection = check(in); objection == "" && genuine {
+			in.apply()
+			return
+		}
+		w.guess(in.apply)
+	}
+	w.other(c, objection)
+}
+
+// isGenuine reports whether a program is the system's, and not a file of the same name that the project brings.
+func (w *walker) isGenuine(c command) bool {
+	program := c.args[0].text
+	if dir, name := path.Split(program); dir != "" || name != c.name() {
+		return among("/bin/ /usr/bin/", dir) && name == c.name()
+	}
+	for _, dir := range filepath.SplitList(os.Getenv("PATH")) {
+		if (!path.IsAbs(dir) || config.Within(w.places.workspace, dir) && w.places.workspace != "/") && unix.Access(filepath.Clean(from(c.dir, dir))+"/"+program, unix.X_OK) == nil {
+			return false
+		}
+	}
+	return true
+}
+
+// other judges a command that may change things. objection is the argument, if any, that makes a reader one.
+func (w *walker) other(c command, objection string) {
+	w.checkMentions(c.args[1:])
+	w.handledPaths(c)
+	if objection == "" || objection == notReading {
+		objection = riskyFlag(c)
+	}
+	dynamic := slices.ContainsFunc(c.args, func(a word) bool { return !a.known })
+	switch {
+	case c.allowance.covered <= 0 && objection != "" && !dynamic:
+		w.note(unlisted, "no rule allows %s with %s", c.name(), plaintext.Line(objection, 60))
+	case c.allowance.covered <= 0:
+		w.note(unlisted, "no rule allows %s", c)
+	case dynamic:
+		w.note(unlisted, "an argument of %s is computed, so it cannot be judged", c)
+	case objection != "":
+		w.note(unlisted, "%s makes %s write or run something, and the allowlist does not name it", plaintext.Line(objection, 60), c.name())
+	default:
+		w.note(listed, "tools.%s.allowlist has %q", w.action.Call.Name, strings.Join(c.allowance.words, " "))
+	}
+}
+
+// path applies the rules for files to an argument.
+func (w *walker) path(dir string, arg word, how use) {
+	switch {
+	case arg.under != nil && how == reads:
+		w.search(*arg.under)
+	case arg.under != nil && how == lists:
+	case arg.known && (among("/dev/null /dev/stdout /dev/stderr", arg.text) || how != writes && among("/dev/stdin /dev/zero /dev/urandom", arg.text)):
+	case arg.known && path.IsAbs(arg.text):
+		w.examinePath("/", arg.text, how)
+	case arg.known && dir != "":
+		w.examinePath(w.realDir(dir), arg.text, how)
+	default:
+		w.unknownFiles(how, "a path is only known when it runs")
+	}
+}
+
+func (w *walker) realDir(dir string) string {
+	if dir == w.places.workspace {
+		return dir
+	}
+	return resolve("/", dir)
+}
+
+// unknownFiles notes that a command touches files that cannot be told in advance.
+func (w *walker) unknownFiles(how use, why string) {
+	w.note(unlisted, "%s, so it cannot be judged", why)
+	if how != lists && (len(w.role.reading.Denylist) > 0 || how >= writes && len(w.role.writing.Denylist) > 0) {
+		w.note(evades, "%s, so it cannot be checked against the denylist", why)
+	}
+}
+
+// handledPaths applies the rules for files to whatever looks like one among the arguments of any program.
+func (w *walker) handledPaths(c command) {
+	for i, arg := range c.args[1:] {
+		how := handles
+		if among("rm rmdir unlink mv tee touch truncate shred chmod chown mkdir", c.name()) || among("cp ln install", c.name()) && i+2 == len(c.args) {
+			how = writes
+		} else if c.name() == "cp" {
+			how = reads
+		}
+		if previous := c.args[i].text; isMessageFlag(previous) || among("--exclude --exclude-dir --ignore -path -name", previous) || strings.HasPrefix(arg.text, "--exclude") {
+			continue
+		}
+		if !arg.known {
+			w.path(c.dir, arg, how)
+			continue
+		}
+		_, value, _ := strings.Cut(arg.text, "=")
+		if strings.HasPrefix(arg.text, "-") { // as in -o/etc/passwd
+			arg.text = strings.TrimLeftFunc(arg.text, func(c rune) bool { return !strings.ContainsRune("/.=", c) })
+		}
+		for _, text := range []string{arg.text, value} {
+			text = strings.TrimPrefix(text, "@")
+			if text != "" && text[0] != '=' && (how == writes || w.looksLikePath(c.dir, text)) {
+				w.path(c.dir, known(text), how)
+			}
+		}
+	}
+}
+
+func (w *walker) looksLikePath(dir, text string) bool {
+	if dir == "" && !path.IsAbs(text) { // only a denylist makes it worth asking
+		return len(w.role.writing.Denylist) > 0
+	}
+	if _, err := os.Lstat(from(dir, text)); err == nil {
+		return true
+	}
+	if strings.ContainsAny(text, " \n") || strings.Contains(text, "://") {
+		return false
+	}
+	if top, _, _ := strings.Cut(text[1:], "/"); text[0] == '/' {
+		_, err := os.Lstat("/" + top)
+		return err == nil
+	}
+	return text[0] == '.' || strings.Contains(text, "/")
+}

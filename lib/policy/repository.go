@@ -1,0 +1,213 @@
+package policy
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"agentutils/lib/plaintext"
+	"agentutils/lib/worktree"
+)
+
+const gitTimeout = 3 * time.Second
+
+// repository is where git would find itself.
+type repository struct {
+	root, gitDir string // "" outside any
+	// danger says why even git status could run a program there, or is "".
+	danger string
+}
+
+func (w *walker) repository(dir string) repository {
+	if _, found := w.repositories[dir]; !found {
+		if w.repositories == nil {
+			w.repositories = map[string]repository{}
+		}
+		w.repositories[dir] = findRepository(w.realDir(dir))
+	}
+	return w.repositories[dir]
+}
+
+func findRepository(dir string) repository {
+	for ; ; dir = filepath.Dir(dir) {
+		// Plain files, which an agent may write unasked, are enough to make a bare repository with any settings.
+		if _, err := os.Lstat(dir + "/HEAD"); err == nil {
+			return repository{danger: dir + " may be a bare repository"}
+		}
+		if _, err := os.Lstat(dir + "/.git"); err == nil {
+			gitDir := pointedTo(dir+"/.git", dir+"/.git")
+			return repository{dir, gitDir, dangerIn(gitDir, pointedTo(gitDir+"/commondir", gitDir))}
+		}
+		if dir == "/" {
+			return repository{}
+		}
+	}
+}
+
+// pointedTo follows a file in which git keeps the path of a folder.
+func pointedTo(file, otherwise string) string {
+	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+		return otherwise
+	}
+	text, _ := plaintext.ReadFile(file, maxSecretBytes)
+	return from(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(text, "gitdir:")))
+}
+
+// dangerIn looks for settings that name a program for the reading verbs, as a folder from elsewhere may have.
+func dangerIn(gitDir, commonDir string) string {
+	if _, err := os.Lstat(commonDir + "/hooks/post-index-change"); err == nil {
+		return "the repository has a post-index-change hook"
+	}
+	for _, file := range []string{commonDir + "/config", gitDir + "/config.worktree"} {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			continue
+		}
+		for line := range strings.Lines(strings.ToLower(string(text))) {
+			for part := range strings.SplitSeq(line, "]") {
+				key, value, _ := strings.Cut(part, "=")
+				key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+				if key == "hookspath" {
+					if _, err := os.Lstat(from(filepath.Dir(commonDir), value) + "/post-index-change"); err == nil {
+						return "the repository has a post-index-change hook"
+					}
+				}
+				if among("fsmonitor external command textconv clean smudge process program path uploadpack", key) && !among("true false", value) && !isLFS(value) {
+					return "the repository's settings name a program under " + key
+				}
+			}
+		}
+	}
+	return ""
+}
+
+func isLFS(command string) bool {
+	return slices.Contains([]string{"git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}, command)
+}
+
+func (w *walker) checkRepository(dir string) {
+	if dir != "" && w.repository(dir).danger != "" {
+		w.note(unlisted, "git could run a program: %s", w.repository(dir).danger)
+	}
+}
+
+// committedFile judges the file in REVISION:file, which counts from the repository's root unless it starts with a dot.
+func (w *walker) committedFile(dir, name string, how use) {
+	w.path(dir, known(name), how)
+	if dir != "" && !strings.HasPrefix(name, "./") && w.repository(dir).root != "" {
+		w.guess(func() { w.path(w.repository(dir).root, known(name), how) })
+	}
+}
+
+// checkPatch judges a git command that prints patches by the files in them, which only git can tell.
+func (w *walker) checkPatch(dir, verb string, args, operands []word) {
+	denials := len(w.role.reading.Denylist) > 0
+	if dir == "" || w.onlyDenialsMatter() && !denials {
+		return
+	}
+	repo := w.repository(dir)
+	flagged := func(flag string) bool {
+		return slices.ContainsFunc(args, func(a word) bool { return spells(a.text, flag) })
+	}
+	switch {
+	case verb == "diff" && (repo.root == "" || flagged("--no-index")):
+		for _, operand := range operands {
+			w.search(tree{dir: dir, root: operand})
+		}
+	case repo.root == "" || verb == "log" && slices.ContainsFunc(args, func(a word) bool { return strings.HasPrefix(a.text, "-L") }):
+	case repo.danger != "" || w.policy.options.Sandbox || slices.ContainsFunc(args, func(a word) bool { return !a.known }):
+		// We would run git unconfined, on settings that the sandbox lets a command change.
+		if denials || !w.policy.options.Sandbox {
+			w.unknownFiles(reads, "the files in the patch are not known")
+		}
+	case verb == "diff" && len(operands) == 0 && !flagged("--cached") && !flagged("--staged") && !w.tracksGuarded(repo):
+	default:
+		w.probePatch(repo, dir, verb, args)
+	}
+}
+
+// trackedFiles is the names in one version of a repository's index.
+type trackedFiles struct {
+	version string
+	role    *role
+	guarded bool
+}
+
+// tracksGuarded reports whether the index holds a secret or denied file. Git is asked again only when the index changes.
+func (w *walker) tracksGuarded(repo repository) bool {
+	info, err := os.Stat(repo.gitDir + "/index")
+	if err != nil {
+		return !os.IsNotExist(err)
+	}
+	now := trackedFiles{version: fmt.Sprint(info.ModTime().UnixNano(), info.Size()), role: w.role}
+	if cached, ok := w.places.tracked.Load(repo.root); ok && cached.(trackedFiles).version == now.version && cached.(trackedFiles).role == now.role {
+		return cached.(trackedFiles).guarded
+	}
+	guarded, err := w.guardedAmong(repo, repo.root, "ls-files", "-z")
+	if err != nil {
+		return true
+	}
+	now.guarded = len(guarded) > 0
+	w.places.tracked.Store(repo.root, now)
+	return now.guarded
+}
+
+// probePatch runs the same command for the names of its files alone.
+func (w *walker) probePatch(repo repository, dir, verb string, args []word) {
+	probe, objects, blobs := []string{verb, "--name-status", "-z", "--no-color"}, 0, 0
+	if verb != "diff" {
+		probe = append(probe, "--format=")
+	}
+	for i, arg := range args {
+		name, _, _ := strings.Cut(arg.text, "=")
+		isObject := !isOption(arg.text) && standsAlone(args, i) && !slices.Contains(args[:i], known("--"))
+		switch {
+		case (among("--format --pretty --oneline --graph --relative --line-prefix", name) || among(gitSummaryFlags, name)) && standsAlone(args, i):
+		case isObject && verb == "show" && strings.Contains(arg.text, ":") && arg.text[0] != ':':
+			blobs++ // judged by its path
+		case isObject && len(arg.text) >= 4 && strings.Trim(strings.ToLower(arg.text), digits+"abcdef") == "":
+			probe, objects = append(probe, arg.text+"^{commit}"), objects+1 // a file's id would hide its name
+		case isObject:
+			probe, objects = append(probe, arg.text), objects+1
+		default:
+			probe = append(probe, arg.text)
+		}
+	}
+	if blobs > 0 && objects == 0 {
+		return
+	}
+	guarded, err := w.guardedAmong(repo, dir, probe...)
+	if err != nil {
+		w.unknownFiles(reads, "git cannot list the files in the patch ("+plaintext.Line(err.Error(), 120)+")")
+	}
+	for _, file := range guarded {
+		before := len(w.findings)
+		w.examinePath("/", file, reads)
+		w.explainSince(before, ", and is in the patch (name the files that you want after --)")
+	}
+}
+
+// guardedAmong runs git and returns the secret and denied files among those that it names.
+func (w *walker) guardedAmong(repo repository, dir string, args ...string) ([]string, error) {
+	ctx, cancel := context.WithTimeout(w.ctx, gitTimeout)
+	defer cancel()
+	output, err := worktree.Git(ctx, dir, args...)
+	var guarded []string
+	for name := range strings.SplitSeq(output, "\x00") {
+		if file := filepath.Join(repo.root, strings.TrimLeft(name, "\n")); w.places.guarded(w.role, file) && !slices.Contains(guarded, file) {
+			guarded = append(guarded, file)
+		}
+	}
+	return guarded, err
+}
+
+// explainSince adds to the reasons of the latest findings.
+func (w *walker) explainSince(start int, more string) {
+	for i := start; i < len(w.findings); i++ {
+		w.findings[i].why += more
+	}
+}
