@@ -7,7 +7,7 @@ import (
 	"unicode"
 )
 
-// maxEntries bounds the names that one decision reads from folders.
+// maxEntries bounds the words that one decision expands and the names that it reads from folders.
 const maxEntries = 200_000
 
 func escapeGlob(text string) string {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"agentutils/lib/config"
 )
@@ -49,9 +50,9 @@ type places struct {
 	keys      []string
 	startup   []string
 	readable  []string
-	anchors   sync.Map // an entry of a list to its absolute pattern
-	tracked   sync.Map // a repository to its trackedFiles
-	hits      sync.Map // the secret files that a search has matched
+	anchors   sync.Map     // an entry of a list to its absolute pattern
+	tracked   sync.Map     // a repository to its trackedFiles
+	hits      atomic.Int32 // searches that have matched a secret file
 }
 
 func findPlaces(options Options) *places {

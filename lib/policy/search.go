@@ -14,6 +14,7 @@ import (
 
 const (
 	maxSecretBytes = 1 << 20
+	maxHits        = 4
 	// dependencyFolders are large, and the keys in them are other people's test data.
 	dependencyFolders = "node_modules .venv venv site-packages __pycache__ target"
 )
@@ -53,7 +54,9 @@ func (w *walker) search(t tree) {
 		case entry.IsDir() && matchesAny(t.skip, entry.Name()):
 			return fs.SkipDir
 		case entry.IsDir() && entry.Name() == ".git":
-			w.searchFile(t, file+"/config")
+			if holdsCredentials(file + "/config") {
+				w.searchFile(t, file+"/config")
+			}
 			return fs.SkipDir
 		case entry.IsDir() && among(dependencyFolders, entry.Name()) && len(w.role.reading.Denylist) == 0 && !t.follows:
 			return fs.SkipDir
@@ -96,11 +99,22 @@ func (w *walker) searchFile(t tree, file string) {
 	w.explainSince(before, ", and the command would read it (the grep tool leaves such files out)")
 }
 
-// couldShow reports whether a search could print a line of a secret file. Once
-// one could, all later ones count as if they could: otherwise the verdicts on
-// a series of guesses would spell out the secret.
+// holdsCredentials reports whether git's settings have a password in a URL, or a header to send.
+func holdsCredentials(file string) bool {
+	text, _ := plaintext.ReadFile(file, maxSecretBytes)
+	for line := range strings.Lines(strings.ToLower(text)) {
+		if _, address, _ := strings.Cut(line, "http"); strings.Contains(address, "@") || containsAny(line, "extraheader token password") {
+			return true
+		}
+	}
+	return false
+}
+
+// couldShow reports whether a search could print a line of a secret file. After
+// a few that could, all count as if they could: otherwise the verdicts on a
+// series of guesses would spell out the secret.
 func (p *places) couldShow(file string, needles []string) bool {
-	if _, hit := p.hits.Load(file); hit || needles == nil {
+	if p.hits.Load() >= maxHits || needles == nil {
 		return true
 	}
 	text, err := plaintext.ReadFile(file, maxSecretBytes)
@@ -108,7 +122,7 @@ func (p *places) couldShow(file string, needles []string) bool {
 	if err == nil && !slices.ContainsFunc(needles, func(needle string) bool { return strings.Contains(text, needle) }) || os.IsNotExist(err) {
 		return false
 	}
-	p.hits.Store(file, true)
+	p.hits.Add(1)
 	return true
 }
 

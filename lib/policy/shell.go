@@ -27,7 +27,7 @@ type walker struct {
 	steps, depth int
 	exhausted    bool
 	repositories map[string]repository // by folder
-	entries      int                   // names read from folders
+	entries      int                   // counted against maxEntries
 	// moves and assignments count changes of scope, which tell a loop that it must look again.
 	moves, assignments int
 	// unsure is set once the line has changed how bash reads the rest of it.

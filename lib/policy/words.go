@@ -81,7 +81,7 @@ func (w *walker) expandAll(words []*syntax.Word, s scope) []word {
 // expand applies braces, ~, variables and globs to a word, and judges the commands in it.
 func (w *walker) expand(written *syntax.Word, s scope) []word {
 	variants, ok := w.braces(written)
-	if !ok || w.hasLateTilde(written) {
+	if w.entries += len(variants); !ok || w.entries > maxEntries || w.hasLateTilde(written) {
 		w.value(written, s)
 		return []word{{}}
 	}
