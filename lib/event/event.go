@@ -22,7 +22,7 @@ const (
 	TypeTextDelta      Type = "textDelta"
 	TypeReasoningDelta Type = "reasoningDelta"
 	TypeRetry          Type = "retry"     // the deltas so far are void; Text says why and for how long we wait
-	TypeToolStart      Type = "toolStart" // Action is about to run; stored if it had been paused, so that it runs once
+	TypeToolStart      Type = "toolStart" // Action is about to run, in the subagent Text if that is set; stored if it had been paused, so that it runs once
 	TypeNotice         Type = "notice"    // one line for the user
 )
 

@@ -1,0 +1,176 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"agentutils/lib/agent"
+	"agentutils/lib/config"
+	"agentutils/lib/fault"
+	"agentutils/lib/hook"
+	"agentutils/lib/policy"
+	"agentutils/lib/shell"
+	"agentutils/lib/store"
+	"agentutils/lib/tool"
+)
+
+// configure settles the project, agent, model and tools, from the options and from what the record remembers.
+func (s *Session) configure(ctx context.Context, dir string) (err error) {
+	if s.project == nil {
+		if s.project, err = s.loadProject(ctx, dir, s.options.Trust, s.worktree != nil || s.worktreePerItem); err != nil {
+			return err
+		}
+	}
+	if err := s.chooseAgent(); err != nil {
+		return err
+	}
+	if err := s.chooseModel(ctx); err != nil {
+		return err
+	}
+	return s.equip()
+}
+
+// chooseAgent keeps the agent that the conversation last ran on, if that still exists.
+func (s *Session) chooseAgent() error {
+	cfg, agents := s.project.config, s.project.agents
+	wanted, err := policy.Find(agents, cmp.Or(cfg.Managed.DefaultAgent, s.options.Agent, cfg.DefaultAgent))
+	kept, gone := policy.Find(agents, s.record.Agent)
+	switch {
+	case err != nil && (s.options.Agent != "" || s.record.Agent == "" || gone != nil):
+		return err
+	case s.record.Agent == "":
+		s.agent = wanted
+	case gone != nil:
+		s.Notify("the agent %s no longer exists; going on as %s", s.record.Agent, wanted.Name)
+		s.agent = wanted
+	default:
+		s.agent = kept
+	}
+	if s.options.Agent != "" && s.agent.Name != wanted.Name {
+		s.Notify("--agent %s is ignored: a resumed session keeps its agent, %s", s.options.Agent, s.agent.Name)
+	}
+
+	s.autoApprove = s.options.AutoApprove
+	return nil
+}
+
+// refuseAutoApprove says why auto-approve cannot be had here, or returns nil.
+func (p *project) refuseAutoApprove() error {
+	switch {
+	case !config.On(p.config.EnableAutoApprove, true):
+		return fault.New(fault.Usage, "auto-approve has no effect, because enable_auto_approve is false").
+			Hint(`allow what is needed with an allowlist or permission = "always"`)
+	case !p.folder.AllowsAutoApprove():
+		return fault.New(fault.Usage, "auto-approve has no effect, because this folder is not trusted").
+			Hint("review it with `agent-trust show`, then use `agent-trust add` or --trust")
+	}
+	return nil
+}
+
+func (s *Session) chooseModel(ctx context.Context) error {
+	cfg := s.project.config
+	s.record.Team = cmp.Or(s.options.Team, s.record.Team)
+	s.record.Thinking = cmp.Or(s.options.Thinking, s.record.Thinking)
+	last, usual := s.record.Model, cmp.Or(s.agent.Model, cfg.ActiveModel)
+	err := s.useModel(ctx, cmp.Or(s.options.Model, last, usual))
+	if err != nil && s.options.Model == "" && last != "" && s.useModel(ctx, usual) == nil {
+		s.Notify("going on with %s, because the session's model is not available: %v", s.record.Model, err)
+		return nil
+	}
+	return err
+}
+
+// useModel makes the named model the session's, unless the administrator has chosen one.
+func (s *Session) useModel(ctx context.Context, name string) error {
+	cfg := s.project.config
+	if fixed := cfg.Managed.ActiveModel; fixed != "" && name != fixed {
+		s.Notify("using %s, which the administrator has set", fixed)
+		name = fixed
+	}
+	model, err := s.models.resolve(ctx, cfg, name)
+	if err != nil {
+		return err
+	}
+	record := s.Record()
+	model.Team, model.Thinking = record.Team, cmp.Or(cfg.Managed.Thinking, record.Thinking, model.Thinking)
+	if err := s.meter.Check(model, 0); fault.CodeOf(err) == fault.Usage {
+		return err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.model, s.record.Model = agent.NewModel(model, record.ID), model.Selector()
+	s.redactor = newRedactor(slices.Concat(s.project.keys, s.redactor.keys, []string{model.Key()}))
+	return nil
+}
+
+func (s *Session) sandboxed() bool {
+	cfg := s.project.config
+	return config.On(cfg.Managed.Sandbox.Enabled, s.options.Sandbox || config.On(cfg.Sandbox.Enabled, false))
+}
+
+// equip builds what acts on the project's folder: the policy, the shell, the hooks and the file tools.
+func (s *Session) equip() error {
+	p := s.project
+	refusal := p.refuseAutoApprove()
+	rules := policy.Options{
+		Config: p.config, Agent: read(s, &s.agent), Workspace: p.dir, Sandbox: s.sandboxed(), Judge: s.judge,
+		AutoApprove: read(s, &s.autoApprove), NoAutoApprove: refusal != nil,
+	}
+	if refusal != nil && s.parent == nil && (rules.AutoApprove || rules.Agent.Mode == policy.ModeAutoApprove) {
+		s.Notify("%v; %s", refusal, fault.HintOf(refusal))
+	}
+	if s.isSubagent() {
+		rules.Parent = s.parent.policy
+	}
+
+	options := shell.Options{Dir: p.dir, Env: append(s.commandEnv(p, s.redactor.keys), s.liveEnv()...), TempMade: s.serveRelay}
+	if rules.Sandbox {
+		options.Sandbox = &shell.Sandbox{Hidden: policy.New(rules).SandboxHidden()}
+		for _, path := range p.config.Sandbox.Writable {
+			options.Sandbox.Writable = append(options.Sandbox.Writable, s.paths.Expand(path))
+		}
+	}
+	runner, err := shell.New(options)
+	if err != nil {
+		return err
+	}
+	if warning := runner.SandboxWarning(); warning != "" && s.parent == nil {
+		s.Notify("%s", warning)
+	}
+	rules.Readable = append(p.library.Dirs(), runner.TempDir())
+	decider := policy.New(rules)
+
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.policy, s.runner, s.tools = decider, runner, nil
+	s.hooks = hook.New(p.config.Hooks, runner, s.record.ID, p.dir)
+	s.files = &tool.Workspace{Dir: p.dir, Hidden: decider.Hidden, BeforeWrite: s.storeChange}
+	return nil
+}
+
+// moveTo makes dir the workspace, under the trust that dir has. It runs between turns.
+func (s *Session) moveTo(ctx context.Context, dir string) error {
+	dir, err := config.Workspace(dir)
+	if err != nil {
+		return err
+	}
+	next, err := s.loadProject(ctx, dir, false, false)
+	if err != nil {
+		return err
+	}
+	old, oldRunner := s.project, s.runner
+	write(s, &s.project, next)
+	if err := s.equip(); err != nil {
+		write(s, &s.project, old)
+		return cmp.Or(err, next.servers.Close())
+	}
+	s.models, s.moved = &models{}, true
+	s.rememberSeen()
+	return cmp.Or(
+		s.update(func(record *store.Session) { s.describe(record) }),
+		s.conversation.Add(agent.Note(fmt.Sprintf("This session has moved from %s to %s. Commands and relative paths now start there.", old.dir, dir))),
+		oldRunner.Close(), old.servers.Close(),
+	)
+}

@@ -1,0 +1,176 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"agentutils/lib/agent"
+	"agentutils/lib/event"
+	"agentutils/lib/fault"
+	"agentutils/lib/plaintext"
+	"agentutils/lib/policy"
+	"agentutils/lib/tool"
+)
+
+// Limits on subagents.
+const (
+	maxDepth       = 2
+	maxSubagents   = 32 // in one turn of the whole tree
+	maxReportBytes = 50 << 10
+)
+
+// Subagent is how one subagent's work ended.
+type Subagent struct {
+	Session string        `json:"session"`
+	Parent  string        `json:"parent"`
+	Agent   string        `json:"agent"`
+	Model   string        `json:"model"`
+	Status  event.Outcome `json:"status"`
+	Steps   int           `json:"steps"`
+	Usage   event.Usage   `json:"usage"` // with its own subagents'
+	CostUSD *float64      `json:"costUsd"`
+}
+
+// Subagents lists the subagents, at any depth, that have ended since the session was opened.
+func (s *Session) Subagents() []Subagent { return slices.Clone(read(s, &s.subagents)) }
+
+type taskArguments struct {
+	Prompt, Agent string
+	Background    bool
+}
+
+func (s *Session) taskTool() tool.Tool {
+	description := "Give a self-contained task to a subagent, which sees only the prompt and returns a report. " +
+		"Calls in one reply run in parallel. With background, the report arrives later. agent is by default one like you, or:"
+	for _, candidate := range s.project.agents {
+		if candidate.Name != string(candidate.Mode) {
+			description += fmt.Sprintf("\n%s: %s", candidate.Name, plaintext.Line(candidate.Description, 200))
+		}
+	}
+	// Starting a subagent grants nothing: each of its own calls is judged.
+	task := tool.Define("task", event.GroupNone, description,
+		`{"type":"object","properties":{"prompt":{"type":"string"},"agent":{"type":"string"},"background":{"type":"boolean"}},"required":["prompt"]}`,
+		func(args taskArguments) (tool.Plan, error) {
+			args.Agent = cmp.Or(args.Agent, s.Record().Agent)
+			if _, err := policy.Find(s.project.agents, args.Agent); err != nil {
+				return tool.Plan{}, fmt.Errorf("%w. Leave agent out, or use explore", err)
+			}
+			return plain(args.Agent+": "+plaintext.Line(args.Prompt, 200), func(ctx context.Context) (string, error) {
+				return read(s, &s.turn).startTask(ctx, args)
+			})
+		})
+	task.Parallel = true
+	return task
+}
+
+func (t *turn) startTask(ctx context.Context, args taskArguments) (string, error) {
+	root := t.root()
+	top := read(root, &root.turn)
+	top.notes.Lock()
+	top.spawned++
+	number := top.spawned
+	top.notes.Unlock()
+	if number > maxSubagents {
+		return "", fmt.Errorf("The limit of %d subagents is reached. Do the rest yourself.", maxSubagents)
+	}
+	if !args.Background {
+		return t.runTask(ctx, args)
+	}
+	t.background.start(ctx, func(ctx context.Context) string {
+		report, err := t.runTask(ctx, args)
+		if err != nil {
+			report = strings.TrimSpace(report + "\n" + err.Error())
+		}
+		return fmt.Sprintf("Subagent %d has ended.", number) + Attach("report", report)
+	})
+	return fmt.Sprintf("Subagent %d is running. Its report will arrive as a message, at the latest when you end your reply.", number), nil
+}
+
+func (t *turn) runTask(ctx context.Context, args taskArguments) (string, error) {
+	child := t.child(t.loop.Meter)
+	child.options.Agent, child.options.Verify, child.options.Pause = args.Agent, nil, false
+	if chosen, _ := policy.Find(t.project.agents, args.Agent); chosen.Model != "" && args.Agent != t.Record().Agent {
+		child.options.Model = chosen.Model
+	}
+	if _, err := child.openChild(ctx, t.project.dir); err != nil {
+		return "", fmt.Errorf("The subagent could not start: %v", err)
+	}
+	// The prompt is a model's words, so nothing in it is expanded.
+	result := child.Submit(ctx, &event.Message{Role: event.User, Content: args.Prompt})
+	if err := child.Close(); err != nil {
+		t.Notify("closing a subagent: %v", err)
+	}
+
+	root := t.root()
+	root.mu.Lock()
+	root.subagents = append(root.subagents, Subagent{
+		Session: result.Session, Parent: child.record.Parent, Agent: child.agent.Name, Model: child.model.Ref,
+		Status: result.Outcome, Steps: result.Turns, Usage: result.Usage, CostUSD: result.CostUSD,
+	})
+	root.mu.Unlock()
+	for _, path := range result.FilesChanged {
+		t.noteChanged(path)
+	}
+	t.notes.Lock()
+	t.denied = append(t.denied, result.Denied...)
+	t.notes.Unlock()
+
+	report := plaintext.Ends(result.Text, maxReportBytes)
+	if result.ExitCode != fault.Finished {
+		return report, fmt.Errorf("The subagent did not finish: %s", result.Error)
+	}
+	return report, nil
+}
+
+// background holds the subagents that a turn has left running.
+type background struct {
+	running sync.WaitGroup
+	mu      sync.Mutex
+	cancels []func()
+	active  int
+	ended   []event.Event
+}
+
+func (b *background) start(ctx context.Context, work func(context.Context) (report string)) {
+	ctx, cancel := context.WithCancel(ctx)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.cancels, b.active = append(b.cancels, cancel), b.active+1
+	b.running.Go(func() {
+		report := work(ctx)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.ended, b.active = append(b.ended, agent.Note(report)), b.active-1
+	})
+}
+
+// reports removes and returns those that have arrived.
+func (b *background) reports() []event.Event {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	ended := b.ended
+	b.ended = nil
+	return ended
+}
+
+func (b *background) wait(s *Session) {
+	b.mu.Lock()
+	active := b.active
+	b.mu.Unlock()
+	if active > 0 {
+		s.Notify("waiting for subagents: %d still running", active)
+	}
+	b.running.Wait()
+}
+
+// stop interrupts those that still run. No call may be starting one.
+func (b *background) stop() {
+	for _, cancel := range b.cancels {
+		cancel()
+	}
+	b.running.Wait()
+}
