@@ -1,0 +1,222 @@
+package headless
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"agentutils/lib/agent"
+	"agentutils/lib/command"
+	"agentutils/lib/event"
+	"agentutils/lib/fault"
+	"agentutils/lib/session"
+)
+
+// backlog is how many finished items may wait, for each job, behind a slow one. It keeps memory flat.
+const backlog = 32
+
+// batch is a run with --each.
+type batch struct {
+	*run
+	template *template
+	prompt   string
+	total    atomic.Int64 // of items, once that is known
+
+	mu    sync.Mutex
+	fatal error // would fail every further item alike
+}
+
+// item is one line on its way through the batch.
+type item struct {
+	line
+	key    string // the same in a rerun
+	result chan event.Result
+}
+
+// each runs every line of stdin, prints the results in order, and returns their sum.
+func (r *run) each(ctx context.Context, input session.Input) event.Result {
+	b := &batch{run: r, prompt: input.Typed}
+	var err error
+	if b.template, err = newTemplate(ctx, r.session, input.Typed); err == nil {
+		err = r.session.RecordBatch(event.Of(&event.Message{Role: event.User, Content: "For each line: " + input.Typed}))
+	}
+	if err != nil {
+		result := r.session.Failure(agent.Explain(ctx, err))
+		r.out.result(result)
+		return result
+	}
+	if command.IsTerminal(os.Stdin) {
+		command.Say("reading lines from the terminal; Ctrl+D ends them")
+	}
+
+	sum, firstFailure, done, failed := r.session.Failure(nil), event.Result{}, 0, 0
+	items, complete := b.start(ctx)
+	for next := range items {
+		result := <-next.result
+		result.Input = asJSON(next.text)
+		r.progress.above(func() { r.out.result(result) })
+		if !result.Reused {
+			sum.AddSpending(result)
+		}
+		if done++; result.ExitCode != fault.Finished {
+			result.Error = fmt.Sprintf("line %d: %s", next.number, result.Error)
+			if failed++; failed == 1 {
+				firstFailure = result
+			}
+		}
+		r.progress.bar(done, failed, int(b.total.Load()))
+	}
+
+	sum.Text = fmt.Sprintf("%d of %d items finished.", done-failed, done)
+	switch {
+	case ctx.Err() != nil && (failed > 0 || !complete.Load()):
+		sum = withOutcome(sum, context.Cause(ctx))
+	case failed > 0:
+		sum = withOutcome(sum, agent.Stop(firstFailure.StopReason, fault.New(firstFailure.ExitCode, "%d of %d items did not finish; %s", failed, done, firstFailure.Error).
+			Hint("%s", cmp.Or(firstFailure.Hint, "each record has its error"))))
+	}
+	if err := r.session.RecordBatch(event.Of(&event.Message{Role: event.Assistant, Content: sum.Text}), event.Event{Type: event.TypeEnd, Result: new(sum)}); err != nil {
+		return failedAfter(sum, err)
+	}
+	return sum
+}
+
+// start reads lines and runs them, at most Jobs at once. It returns them in
+// order, and a flag that is set if it got to the end of the input.
+func (b *batch) start(ctx context.Context) (<-chan item, *atomic.Bool) {
+	items, complete := make(chan item, b.Jobs*backlog), new(atomic.Bool)
+	input := b.readAhead()
+	go func() {
+		defer close(items)
+		slots := make(chan struct{}, b.Jobs)
+		repeats := map[[sha256.Size]byte]int{}
+		for {
+			var next item
+			select {
+			case <-ctx.Done():
+				return
+			case l, more := <-input:
+				if !more {
+					complete.Store(true)
+					return
+				}
+				next = item{line: l, result: make(chan event.Result, 1)}
+			}
+			if next.key = fmt.Sprint(next.number); b.Session.Name != "" {
+				// What an item is asked to do names it, wherever its line now stands.
+				digest := sha256.Sum256(fmt.Appendf(nil, "%q %q %q", b.prompt, b.Check, next.text))
+				repeats[digest]++
+				next.key = fmt.Sprintf("%x-%d", digest[:8], repeats[digest])
+			}
+			slots <- struct{}{}
+			items <- next
+			go func() {
+				next.result <- b.runItem(ctx, next)
+				<-slots
+			}()
+		}
+	}()
+	return items, complete
+}
+
+// readAhead reads stdin in the background. For the progress bar it gets a little ahead, and so learns the total of most batches.
+func (b *batch) readAhead() <-chan line {
+	ahead := 0
+	if b.progress.terminal {
+		ahead = 1024
+	}
+	input := make(chan line, ahead)
+	go func() {
+		defer close(input)
+		var count int64
+		for l := range lines(os.Stdin) {
+			input <- l
+			count++
+		}
+		b.total.Store(count)
+	}()
+	return input
+}
+
+func (b *batch) runItem(ctx context.Context, it item) event.Result {
+	if it.err != nil {
+		return session.Outcome(it.err)
+	}
+	message, err := b.template.fill(it.text)
+	if err != nil {
+		return session.Outcome(err)
+	}
+	if result, ok := b.finishedBefore(it); ok {
+		return result
+	}
+	b.mu.Lock()
+	fatal := b.fatal
+	b.mu.Unlock()
+	if err := cmp.Or(context.Cause(ctx), fatal, b.session.CheckBudget()); err != nil {
+		return session.Outcome(err)
+	}
+
+	s, err := b.session.Item(ctx, it.key, b.newVerifier())
+	if err != nil {
+		return session.Outcome(agent.Explain(ctx, err))
+	}
+	result := b.submit(ctx, s, message)
+	if result.StopReason == agent.KeyRefused {
+		b.mu.Lock()
+		b.fatal = agent.Stop(result.StopReason, result.Err())
+		b.mu.Unlock()
+	}
+	if b.OutputDir != "" {
+		err = b.copySessions(s, filepath.Join("items", s.ID()+".ndjson"))
+	}
+	if err = errors.Join(err, b.remember(it, result), s.Close()); err != nil {
+		return failedAfter(result, err)
+	}
+	return result
+}
+
+// remember stores a finished item of a named batch.
+func (b *batch) remember(it item, result event.Result) error {
+	if b.Session.Name == "" || result.ExitCode != fault.Finished {
+		return nil
+	}
+	encoded, err := json.Marshal(result)
+	if err != nil {
+		return err
+	}
+	return b.session.Store().FinishItem(b.session.ID(), it.key, result.Session, encoded)
+}
+
+// finishedBefore returns the result of an earlier run of this batch, if it still serves.
+func (b *batch) finishedBefore(it item) (result event.Result, ok bool) {
+	if b.Session.Name == "" {
+		return result, false
+	}
+	encoded, found, err := b.session.Store().FinishedItem(b.session.ID(), it.key)
+	if err == nil && found {
+		err = json.Unmarshal(encoded, &result)
+	}
+	if err != nil {
+		return session.Outcome(err), true
+	}
+	if result.Reused, result.Output = true, nil; found && b.schema != nil {
+		result.Output, err = b.schema.match(result.Text)
+	}
+	return result, found && err == nil
+}
+
+// asJSON returns a line of JSON as it is, and any other as a string.
+func asJSON(text string) json.RawMessage {
+	if json.Valid([]byte(text)) {
+		return json.RawMessage(text)
+	}
+	quoted, _ := json.Marshal(text) // a string always encodes
+	return quoted
+}

@@ -1,0 +1,236 @@
+// Package headless is a run with nobody to ask: its input, its limits, its output and batches of them.
+package headless
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"agentutils/lib/agent"
+	"agentutils/lib/command"
+	"agentutils/lib/event"
+	"agentutils/lib/fault"
+	"agentutils/lib/session"
+	"agentutils/lib/store"
+)
+
+// Options describe a run.
+type Options struct {
+	Session session.Options
+	Source  Source
+
+	Format    Format
+	OutputDir string
+	TimeLimit time.Duration
+
+	SchemaFile   string
+	Check        string
+	IgnoreDenied bool // denied calls do not change the exit code
+	SkipIfBusy   bool
+
+	Each bool
+	Jobs int
+}
+
+// run is one invocation.
+type run struct {
+	Options
+	out      *printer
+	progress *progress
+	schema   *schema
+	session  *session.Session // nil until it is open
+	began    time.Time
+}
+
+// Run does the work and prints it. If the options could not be read, it reports
+// that error as the run's result. It returns an error that carries the exit code.
+func Run(options Options, badOptions error) error {
+	ctx, stop := stoppable(options.TimeLimit)
+	defer stop(nil)
+	r := &run{Options: options, out: newPrinter(ctx, options.Format, stop), progress: newProgress(), began: time.Now()}
+	result := r.work(ctx, badOptions)
+	r.progress.clear()
+	if r.OutputDir != "" {
+		if err := r.export(result); err != nil {
+			result = failedAfter(result, err)
+		}
+	}
+	if r.session != nil {
+		if err := r.session.Close(); err != nil {
+			command.Say("closing the session: %v", err)
+		}
+	}
+	switch err := r.finish(result); {
+	case errors.Is(err, syscall.EPIPE):
+		return command.Silently(result.ExitCode) // the reader has all that it wanted
+	case err != nil:
+		result = failedAfter(result, err)
+	}
+	return result.Err()
+}
+
+// finish prints the end of the output.
+func (r *run) finish(result event.Result) error {
+	switch {
+	case r.Each && r.session != nil: // each item has had its record
+	case r.Format != Text:
+		r.out.result(result)
+	case r.SchemaFile != "": // nothing but a valid value is ever printed
+		r.out.text(string(result.Output))
+	default:
+		r.out.text(result.Text)
+	}
+	return r.out.close()
+}
+
+// failedAfter keeps a run whose output is lost from counting as finished.
+func failedAfter(result event.Result, err error) event.Result {
+	if result.ExitCode == fault.Finished {
+		return withOutcome(result, err)
+	}
+	if err.Error() != result.Error {
+		command.Report(err)
+	}
+	return result
+}
+
+// withOutcome returns result as if it had ended with err.
+func withOutcome(result event.Result, err error) event.Result {
+	ended := session.Outcome(err)
+	result.Outcome, result.ExitCode, result.StopReason = ended.Outcome, ended.ExitCode, ended.StopReason
+	result.Error, result.Hint = ended.Error, ended.Hint
+	return result
+}
+
+func (r *run) work(ctx context.Context, badOptions error) event.Result {
+	input, err := session.Input{}, badOptions
+	if err == nil {
+		input, err = r.open(ctx)
+	}
+	switch {
+	case errors.Is(err, store.ErrBusy) && r.SkipIfBusy:
+		command.Say("skipped: %v", err)
+		result := session.Outcome(nil)
+		result.Outcome, result.StopReason = event.Skipped, "busy"
+		return result
+	case err != nil:
+		return session.Outcome(agent.Explain(ctx, err))
+	case r.Each:
+		return r.each(ctx, input)
+	}
+
+	var messages []*event.Message
+	if input.Typed != "" || input.Data != "" {
+		m, err := r.session.Prepare(ctx, input)
+		if err != nil {
+			return r.session.Failure(agent.Explain(ctx, err))
+		}
+		messages = append(messages, m)
+	}
+	result := r.submit(ctx, r.session, messages...)
+	if result.StopReason == session.NothingToDo {
+		return r.session.Failure(fault.New(fault.Usage, "no prompt, and the session has nothing unfinished").Hint("give it a prompt"))
+	}
+	for answered(result) && r.session.AwaitMail(ctx) {
+		if next := r.submit(ctx, r.session); next.StopReason != session.NothingToDo {
+			result = followedBy(result, next)
+		}
+	}
+	return result
+}
+
+// open reads what the run is to do, and then opens its session.
+func (r *run) open(ctx context.Context) (input session.Input, err error) {
+	if r.OutputDir != "" {
+		if err := makeOutputDir(r.OutputDir); err != nil {
+			return input, err
+		}
+	}
+	if r.SchemaFile != "" {
+		if r.schema, err = loadSchema(r.SchemaFile); err != nil {
+			return input, err
+		}
+	}
+	options := r.Session
+	resumes := options.Continue || options.Resume != "" || options.Name != ""
+	if input, err = r.Source.read(ctx, r.Each, resumes && !r.Each); err != nil {
+		return input, err
+	}
+	options.Prompt, options.Listen = cmp.Or(input.Typed, input.Data), r.listen
+	if r.Each {
+		r.session, err = session.OpenBatch(ctx, options)
+	} else {
+		options.Verify = r.newVerifier()
+		r.session, err = session.Open(ctx, options)
+	}
+	return input, err
+}
+
+func (r *run) listen(e event.Event) {
+	r.progress.show(e)
+	if e.Type == event.TypeMessage && !r.Each {
+		r.out.message(e)
+	}
+}
+
+// submit runs one turn of s under the run's rules for answers.
+func (r *run) submit(ctx context.Context, s *session.Session, messages ...*event.Message) event.Result {
+	if r.schema != nil && len(messages) > 0 {
+		m := messages[0]
+		m.Typed, m.Content = m.Shown(), m.Content+r.schema.instructions()
+	}
+	result := s.Submit(ctx, messages...)
+	if result.StopReason == "denied" && r.IgnoreDenied {
+		result = withOutcome(result, nil)
+	}
+	if r.schema != nil && answered(result) {
+		result.Output, _ = r.schema.match(result.Text)
+	}
+	return result
+}
+
+// answered reports whether the model got as far as an accepted answer.
+func answered(result event.Result) bool {
+	return result.ExitCode == fault.Finished || result.StopReason == "denied"
+}
+
+// followedBy sums two turns of one run.
+func followedBy(first, next event.Result) event.Result {
+	if next.ExitCode == fault.Finished && first.ExitCode != fault.Finished {
+		next = withOutcome(next, agent.Stop(first.StopReason, first.Err()))
+	}
+	next.AddSpending(first)
+	next.Denied, next.FilesChanged = append(first.Denied, next.Denied...), append(first.FilesChanged, next.FilesChanged...)
+	return next
+}
+
+// stoppable returns a context that a signal or the time limit ends, with a cause that says which.
+func stoppable(limit time.Duration) (context.Context, context.CancelCauseFunc) {
+	ctx, stop := context.WithCancelCause(context.Background())
+	if limit > 0 {
+		time.AfterFunc(limit, func() {
+			stop(agent.Stop("time_limit", fault.New(fault.Stopped, "stopped at the time limit of %v", limit).
+				Hint("raise --time-limit, or go on with --continue")))
+		})
+	}
+	// With SIGPIPE caught, a closed stdout is an error that we can finish tidily after.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	signals := make(chan os.Signal, 1)
+	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(s) { // as under nohup
+			signal.Notify(signals, s)
+		}
+	}
+	go func() {
+		name := unix.SignalName((<-signals).(syscall.Signal))
+		signal.Reset(syscall.SIGINT) // a second Ctrl+C does not wait
+		stop(agent.Stop("signal", fault.New(fault.Stopped, "stopped by %s", name).Hint("go on with --continue")))
+	}()
+	return ctx, stop
+}

@@ -1,0 +1,86 @@
+package headless
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/jsonschema-go/jsonschema"
+
+	"agentutils/lib/fault"
+	"agentutils/lib/plaintext"
+	"agentutils/lib/session"
+)
+
+const maxSchemaBytes = 1 << 20
+
+// schema is the JSON Schema that the answer must meet. It is checked here, so it works with any provider.
+type schema struct {
+	text     string
+	resolved *jsonschema.Resolved
+}
+
+func loadSchema(path string) (*schema, error) {
+	const hint = `give a JSON Schema (draft 2020-12 or 7) in one file, such as {"type":"object","required":["ok"]}`
+	text, err := plaintext.ReadFile(path, maxSchemaBytes)
+	if err != nil {
+		return nil, fault.New(fault.Usage, "--schema: %w", err).Hint(hint)
+	}
+	var parsed jsonschema.Schema
+	if err := json.Unmarshal([]byte(text), &parsed); err != nil {
+		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+			path = fmt.Sprintf("%s:%d", path, 1+strings.Count(strings.TrimRight(text[:syntax.Offset], "\n"), "\n"))
+		}
+		return nil, fault.New(fault.Usage, "%s: not a JSON Schema: %w", path, err).Hint(hint)
+	}
+	resolved, err := parsed.Resolve(nil)
+	if err == nil {
+		err = checkUsable(&parsed)
+	}
+	if err != nil {
+		return nil, fault.New(fault.Usage, "%s: %w", path, err).Hint(hint)
+	}
+	var compact bytes.Buffer
+	err = json.Compact(&compact, []byte(text))
+	return &schema{compact.String(), resolved}, err
+}
+
+// checkUsable finds what would otherwise show only after the model has done its work, or never.
+func checkUsable(parsed *jsonschema.Schema) error {
+	probe, err := (&jsonschema.Schema{Schema: parsed.Schema}).Resolve(nil)
+	if err != nil || probe.Validate(nil) != nil {
+		return fmt.Errorf("the $schema %s is not supported", parsed.Schema)
+	}
+	// Unknown keywords are legal and mean nothing, so an example of the answer would accept anything.
+	known := *parsed
+	known.Extra = nil
+	if encoded, _ := json.Marshal(known); len(parsed.Extra) > 0 && (string(encoded) == "true" || string(encoded) == "{}") {
+		return errors.New("it has no JSON Schema keyword, so it would accept any answer")
+	}
+	return nil
+}
+
+func (s *schema) instructions() string {
+	return "\n\nYour final answer must be one JSON value that meets this schema, with no other text." + session.Attach("schema", s.text)
+}
+
+// match returns the answer's JSON value on one line, if it meets the schema.
+func (s *schema) match(answer string) (json.RawMessage, error) {
+	text := strings.TrimSpace(answer)
+	// Models like to put the value in a code block. Only a lone block is unambiguous.
+	if parts := strings.Split("\n"+text, "\n```"); len(parts) == 3 && !json.Valid([]byte(text)) {
+		_, text, _ = strings.Cut(parts[1], "\n")
+	}
+	var value any
+	if err := json.Unmarshal([]byte(text), &value); err != nil {
+		return nil, fmt.Errorf("it is not one JSON value: %w", err)
+	}
+	if err := s.resolved.Validate(value); err != nil {
+		return nil, err
+	}
+	var compact bytes.Buffer
+	err := json.Compact(&compact, []byte(text))
+	return compact.Bytes(), err
+}

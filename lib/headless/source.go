@@ -1,0 +1,96 @@
+package headless
+
+import (
+	"context"
+	"os"
+	"strings"
+	"sync"
+	"time"
+
+	"agentutils/lib/command"
+	"agentutils/lib/fault"
+	"agentutils/lib/plaintext"
+	"agentutils/lib/session"
+)
+
+// Source is where the prompt comes from.
+type Source struct {
+	Prompt      string
+	File        string
+	NoStdin     bool
+	DemandStdin bool
+}
+
+// read returns the prompt and any piped data. A batch reads stdin itself.
+func (s Source) read(ctx context.Context, batch, mayBeEmpty bool) (input session.Input, err error) {
+	input.Typed = s.Prompt
+	if s.File != "" {
+		if input.Typed, err = plaintext.ReadFile(s.File, session.MaxPromptBytes); err != nil {
+			return input, fault.New(fault.Usage, "--prompt-file: %w", err).Hint("name a readable text file")
+		}
+		if err := checkText(input.Typed, s.File); err != nil {
+			return input, err
+		}
+		if strings.TrimSpace(input.Typed) == "" {
+			return input, fault.New(fault.Usage, "the prompt file %s is empty", s.File).Hint("write the task into it")
+		}
+	}
+	input.Typed = strings.TrimSpace(input.Typed)
+
+	if !batch && !s.NoStdin && (s.DemandStdin || !command.IsTerminal(os.Stdin)) {
+		if input.Data, err = readStdin(ctx); err != nil {
+			return input, err
+		}
+		if input.Data == "" && s.DemandStdin {
+			return input, fault.New(fault.Usage, "stdin is empty").Hint("check the command before the pipe, or give the prompt as an argument")
+		}
+	}
+	if input.Typed == "" && input.Data == "" && !mayBeEmpty {
+		return input, errNoPrompt
+	}
+	return input, nil
+}
+
+var errNoPrompt = fault.New(fault.Usage, "no prompt").Hint(`give one as in agent-run "fix the failing test", with --prompt-file, or on stdin`)
+
+// silence is how long stdin may stay quiet before the user is told what we wait for.
+const silence = 2 * time.Second
+
+// noticeSilence reads stdin, and says so once if nothing comes.
+type noticeSilence struct{ once sync.Once }
+
+func (n *noticeSilence) Read(p []byte) (int, error) {
+	defer time.AfterFunc(silence, func() {
+		n.once.Do(func() { command.Say("waiting for stdin to end; use -n if there is nothing to read") })
+	}).Stop()
+	return os.Stdin.Read(p)
+}
+
+func readStdin(ctx context.Context) (string, error) {
+	var text string
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		text, err = plaintext.Read(&noticeSilence{}, session.MaxPromptBytes)
+		done <- err
+	}()
+	select {
+	case <-ctx.Done():
+		return "", context.Cause(ctx)
+	case err := <-done:
+		if err != nil {
+			return "", fault.New(fault.Usage, "stdin: %w", err).Hint("save it to a file and ask the agent to read the parts that it needs, or use -n")
+		}
+	}
+	if strings.TrimSpace(text) == "" {
+		return "", nil
+	}
+	return text, checkText(text, "stdin")
+}
+
+func checkText(text, name string) error {
+	if strings.ContainsRune(text, 0) {
+		return fault.New(fault.Usage, "%s is not text: it has NUL bytes", name).Hint("save it as UTF-8, or mention an image as @path")
+	}
+	return nil
+}
