@@ -52,6 +52,7 @@ type job struct {
 
 	exitCode  int // set before exited is closed
 	timedOut  atomic.Bool
+	groupGone atomic.Bool   // so its number may be a stranger's by now
 	exited    chan struct{} // the shell is gone
 	ended     chan struct{} // so are its group and whoever else could print
 	abandoned chan struct{} // nothing more is worth waiting for
@@ -157,6 +158,7 @@ func (r *Runner) follow(j *job, cmd *exec.Cmd, timeout time.Duration) {
 	close(j.exited)
 	for j.groupLives() && !j.wait(context.Background(), j.abandoned, groupPoll) {
 	}
+	j.groupGone.Store(true)
 	watchdog.remove(j.group)
 	r.mu.Lock()
 	delete(r.alive, j)
@@ -172,7 +174,7 @@ func (r *Runner) follow(j *job, cmd *exec.Cmd, timeout time.Duration) {
 }
 
 func (j *job) groupLives() bool {
-	if syscall.Kill(-j.group, 0) != nil {
+	if j.groupGone.Load() || syscall.Kill(-j.group, 0) != nil {
 		return false
 	}
 	// Zombies count as members, so look for a living one, where marks can be relied on.
@@ -214,7 +216,11 @@ func happened(event <-chan struct{}) bool {
 }
 
 func (j *job) stop() {
-	terminate([]int{j.group}, j.mark.alone())
+	var groups []int
+	if !j.groupGone.Load() {
+		groups = []int{j.group}
+	}
+	terminate(groups, j.mark.alone())
 	j.abandon()
 }
 

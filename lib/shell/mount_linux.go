@@ -22,10 +22,11 @@ func (p plan) mount() error {
 	trees := map[string]int{}
 	for _, path := range p.Writable {
 		tree, err := copyTree(path)
-		if err != nil {
+		if err == nil {
+			trees[path] = tree
+		} else if !absent(err) {
 			return err
 		}
-		trees[path] = tree
 	}
 	if err := makeReadOnly("/"); err != nil {
 		return err
@@ -40,7 +41,7 @@ func (p plan) mount() error {
 	}
 	if p.ownSharedMemory() {
 		if err := unix.Mount("tmpfs", sharedMemory, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, ""); err != nil {
-			return &fs.PathError{Op: "mount", Path: sharedMemory, Err: err}
+			return pathError("mount", sharedMemory, err)
 		}
 	}
 	return os.Chdir(p.Dir) // we are still on the mount that is now covered

@@ -4,9 +4,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"syscall"
 
@@ -20,6 +22,9 @@ const (
 	landlockScopes   = 6
 	landlockSockets  = 9
 )
+
+// deferred starts the name of each variable that the helper only passes on.
+const deferred = "_"
 
 // kernel is what this machine can enforce.
 type kernel struct {
@@ -50,6 +55,7 @@ func strongestKernel(landlock int) (kernel, error) {
 			continue
 		}
 		cmd := exec.Command("/bin/sh", "-c", ":")
+		cmd.Env = []string{}
 		if err := (plan{Dir: "/", Temp: "/dev/none", Kernel: k}).apply(cmd); err != nil {
 			return kernel{}, err
 		}
@@ -83,6 +89,11 @@ func (p plan) apply(cmd *exec.Cmd) error {
 		return err
 	}
 	cmd.Path, cmd.Args = "/proc/self/exe", slices.Concat([]string{"sandbox", confineArgument, string(encoded), cmd.Path}, cmd.Args)
+	// The helper is not confined yet, so it must not act on the likes of LD_LIBRARY_PATH.
+	cmd.Env = cmd.Environ()
+	for i, entry := range cmd.Env {
+		cmd.Env[i] = deferred + entry
+	}
 	attributes := &syscall.SysProcAttr{Setsid: true}
 	if p.Kernel.Mounts {
 		attributes.Cloneflags = unix.CLONE_NEWNS
@@ -115,7 +126,15 @@ func enterSandbox(encodedPlan string, command []string) error {
 	if err := errors.Join(dropCapabilities(), p.restrictFiles(), filterSyscalls(p.Kernel.Landlock >= landlockSockets)); err != nil {
 		return err
 	}
-	return syscall.Exec(command[0], command[1:], os.Environ())
+	// A file that our own caller left open would be a way out.
+	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
+		return os.NewSyscallError("close_range", err)
+	}
+	env := os.Environ()
+	for i, entry := range env {
+		env[i] = strings.TrimPrefix(entry, deferred)
+	}
+	return syscall.Exec(command[0], command[1:], env)
 }
 
 // dropCapabilities leaves root only its power over files, which Landlock

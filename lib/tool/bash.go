@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"agentutils/lib/event"
+	"agentutils/lib/plaintext"
 	"agentutils/lib/shell"
 )
 
@@ -143,11 +144,14 @@ func noted(result shell.Result, failed bool, notes ...string) Output {
 }
 
 // looksBlocked goes by what programs print, since the kernel does not tell us what it refused.
-// The exit code is no guide: a pipeline into tail hides it.
 func looksBlocked(result shell.Result) bool {
-	output := strings.ToLower(result.Output)
+	output := result.Output
+	if result.ExitCode == 0 { // a pipeline into tail hides a failure, but leaves it near the end
+		output = plaintext.Tail(output, 1<<10)
+	}
 	return slices.ContainsFunc([]string{
-		"permission denied", "not permitted", "read-only file system", "resource busy", "eacces", "eperm", "erofs",
-		"could not resolve", "name resolution", "eai_again", "enotfound", "couldn't connect", "failed to connect", "network is unreachable",
+		"Permission denied", "permission denied", "not permitted", "-only file system", "resource busy",
+		"EACCES", "EPERM", "EROFS", "EAI_AGAIN", "ENOTFOUND",
+		"not resolve", "name resolution", "to connect", "is unreachable",
 	}, func(sign string) bool { return strings.Contains(output, sign) })
 }
