@@ -3,16 +3,17 @@ package prompt
 import (
 	"bufio"
 	"io"
-	"strconv"
 	"strings"
 	"unicode"
+
+	"go.yaml.in/yaml/v3"
 )
 
 // header is the front matter of a skill or command.
 //
-// It is not read as strict YAML, because many published files are not: their
-// descriptions hold colons, and their hints are "[file] [line]". Only the
-// top-level keys matter, and each value is folded into one line.
+// It is split into its top-level keys before YAML sees a value, because many
+// published files are not valid as a whole: their descriptions hold colons,
+// and their hints are "[file] [line]".
 type header struct {
 	fields map[string]string // values as written
 	lines  int               // how many of the file's lines it takes
@@ -52,7 +53,7 @@ func readHeader(path string, text io.Reader) (header, error) {
 			}
 			field.key, field.line, field.value = key, head.lines, []string{value}
 		case field.key != "" && (line != strings.TrimSpace(line) || strings.ContainsAny(line[:1], "-]}") || startsQuoted(field.value[0])):
-			field.value = append(field.value, strings.TrimSpace(line))
+			field.value = append(field.value, "  "+strings.TrimSpace(line))
 		default:
 			return header{}, broken(path, head.lines, `a header line must look like "key: value"`).
 				Hint("indent a line that continues a value, and end the header with ---")
@@ -78,28 +79,23 @@ func unclosed(value string) bool {
 	return startsQuoted(value) && !strings.Contains(value[1:], value[:1])
 }
 
-// text returns a value without its quotes or block marker.
+// text decodes a quoted or block value. Any other, and any that YAML refuses, means what it says.
 func (h header) text(key string) string {
 	value := h.fields[key]
-	first, block, _ := strings.Cut(value, "\n")
-	if marker, _, _ := strings.Cut(first, " #"); marker != "" && strings.Trim(marker[:1], "|>")+strings.Trim(marker[1:], "+-123456789 ") == "" {
-		return block
-	}
-	if !startsQuoted(value) {
+	if value == "" || !strings.ContainsAny(value[:1], `"'|>`) {
 		return value
 	}
-	end := strings.LastIndexByte(value, value[0])
-	if after := strings.TrimSpace(value[end+1:]); after != "" && after[0] != '#' {
-		return value // the quotes are part of a sentence
+	if marker, block, isBlock := strings.Cut(value, "\n"); isBlock && !startsQuoted(marker) {
+		value = marker[:1] + "\n" + block // the lines have been indented anew
 	}
-	if value[0] == '\'' {
-		return strings.ReplaceAll(value[1:end], "''", "'")
+	var decoded struct{ Value string }
+	if yaml.Unmarshal([]byte("value: "+value), &decoded) == nil {
+		return decoded.Value
 	}
-	folded := strings.NewReplacer(`\\`, `\\`, "\\\n", "", "\n", " ", `\ `, " ", `\/`, "/").Replace(value[:end+1])
-	if unquoted, err := strconv.Unquote(folded); err == nil {
-		return unquoted
+	if startsQuoted(value) && strings.Count(value, value[:1]) == 2 && strings.HasSuffix(value, value[:1]) {
+		return value[1 : len(value)-1] // a backslash that is no escape
 	}
-	return value[1:end]
+	return value
 }
 
 // word returns a short value without a comment. In longer text, " #12" is more likely meant as text.
