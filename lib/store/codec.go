@@ -1,117 +1,115 @@
 package store
 
 import (
-	"bytes"
 	"database/sql"
-	"encoding/binary"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"agentutils/lib/event"
 )
 
-// An event is stored as JSON, less the fields that must come back byte for byte.
-// JSON would mend their invalid UTF-8, respace their raw JSON, and be slow for
-// long text. Those fields follow one another in a blob, each after its length.
+// An event is stored in two columns. The fields named below are packed: JSON
+// would mend their invalid UTF-8 and respace their raw JSON, so that a resume
+// sent other bytes, and it is several times slower to read. Whatever remains,
+// which is usually nothing, is JSON. A field added to an event therefore needs no
+// change here, but the calls below are part of the file format and must not change.
 
-// eachVerbatim visits the fields in the blob. Their order is part of the file format.
-func eachVerbatim(e *event.Event, text func(*string), data func(*[]byte)) {
-	call := func(c *event.ToolCall) {
-		data((*[]byte)(&c.Arguments))
-		text(&c.Malformed)
-	}
-	if m := e.Message; m != nil {
-		text(&m.Content)
-		text(&m.Typed)
-		text(&m.Reasoning)
-		text(&m.Diff)
-		data((*[]byte)(&m.Replay))
-		for i := range m.ToolCalls {
-			call(&m.ToolCalls[i])
-		}
-		for i := range m.Images {
-			text(&m.Images[i].Path)
-			data(&m.Images[i].Data)
-		}
-	}
-	if e.Setup != nil {
-		text(&e.Setup.System)
-		text(&e.Setup.Briefing)
-		for i := range e.Setup.Tools {
-			text(&e.Setup.Tools[i].Description)
-			data((*[]byte)(&e.Setup.Tools[i].Schema))
-		}
-	}
-	if e.Change != nil {
-		text(&e.Change.Path)
-		data(&e.Change.Before)
-	}
-	if e.Compaction != nil {
-		text(&e.Compaction.Summary)
-	}
-	if e.Action != nil {
-		call(&e.Action.Call)
-	}
-}
-
-// detached returns a copy of e that shares nothing which eachVerbatim visits.
-func detached(e event.Event) *event.Event {
-	e.Message, e.Setup, e.Change = copyOf(e.Message), copyOf(e.Setup), copyOf(e.Change)
-	e.Compaction, e.Action = copyOf(e.Compaction), copyOf(e.Action)
-	if e.Message != nil {
-		e.ToolCalls, e.Images = slices.Clone(e.ToolCalls), slices.Clone(e.Images)
-	}
-	if e.Setup != nil {
-		e.Setup.Tools = slices.Clone(e.Setup.Tools)
-	}
-	return &e
-}
-
-func copyOf[T any](p *T) *T {
-	if p == nil {
-		return nil
-	}
-	return new(*p)
-}
-
-func encode(e *event.Event) (fields string, verbatim []byte, err error) {
-	e, verbatim = detached(*e), []byte{}
-	eachVerbatim(e, func(text *string) {
-		verbatim, *text = append(binary.AppendUvarint(verbatim, uint64(len(*text))), *text...), ""
-	}, func(data *[]byte) {
-		verbatim, *data = append(binary.AppendUvarint(verbatim, uint64(len(*data))), *data...), nil
+func packEvent(p *packer, e *event.Event) {
+	text(p, &e.Type)
+	number(p, &e.Seq)
+	number(p, &e.Time)
+	optional(p, &e.Message, packMessage)
+	optional(p, &e.CostUSD, float)
+	optional(p, &e.Result, packResult)
+	optional(p, &e.Setup, packSetup)
+	optional(p, &e.Change, func(p *packer, c *event.Change) {
+		text(p, &c.Path)
+		data(p, &c.Before)
 	})
-	encoded, err := json.Marshal(e)
-	return string(encoded), verbatim, err
+	optional(p, &e.Compaction, func(p *packer, c *event.Compaction) { text(p, &c.Summary) })
+	optional(p, &e.Action, func(p *packer, a *event.Action) { packCall(p, &a.Call) })
+}
+
+func packMessage(p *packer, m *event.Message) {
+	text(p, &m.Role)
+	text(p, &m.Origin)
+	text(p, &m.Stop)
+	texts(p, &m.Content, &m.Typed, &m.Reasoning, &m.Model, &m.ToolCallID, &m.ToolName, &m.Diff)
+	boolean(p, &m.IsError)
+	data(p, &m.Replay)
+	optional(p, &m.Usage, packUsage)
+	textMap(p, &m.Seen)
+	list(p, &m.ToolCalls, packCall)
+	list(p, &m.Images, func(p *packer, image *event.Image) {
+		texts(p, &image.MediaType, &image.Path)
+		data(p, &image.Data)
+	})
+}
+
+func packCall(p *packer, c *event.ToolCall) {
+	texts(p, &c.ID, &c.Name, &c.Malformed)
+	data(p, &c.Arguments)
+}
+
+func packUsage(p *packer, u *event.Usage) {
+	for _, count := range []*int{&u.Input, &u.Output, &u.CacheRead, &u.CacheWrite} {
+		number(p, count)
+	}
+}
+
+func packSetup(p *packer, s *event.Setup) {
+	texts(p, &s.System, &s.Briefing)
+	list(p, &s.Tools, func(p *packer, tool *event.ToolSpec) {
+		texts(p, &tool.Name, &tool.Description)
+		data(p, &tool.Schema)
+	})
+}
+
+func packResult(p *packer, r *event.Result) {
+	text(p, &r.Outcome)
+	texts(p, &r.Session, &r.StopReason, &r.Error, &r.Hint, &r.Text)
+	number(p, &r.ExitCode)
+	number(p, &r.Turns)
+	data(p, &r.Output)
+	data(p, &r.Input)
+	packUsage(p, &r.Usage)
+	optional(p, &r.CostUSD, float)
+	list(p, &r.Denied, packCall)
+	list(p, &r.FilesChanged, text)
+}
+
+func texts(p *packer, values ...*string) {
+	for _, value := range values {
+		text(p, value)
+	}
+}
+
+func encode(e event.Event) (packed, rest []byte, err error) {
+	p := packer{bytes: make([]byte, 0, 256)}
+	if packEvent(&p, &e); !isZero(&e) {
+		rest, err = json.Marshal(e)
+	}
+	return p.bytes, rest, err
 }
 
 // eventRow is a stored event. Its bytes last until the next row is read.
 type eventRow struct {
-	id, session      int64
-	fields, verbatim sql.RawBytes
+	id, session  int64
+	packed, rest sql.RawBytes
 }
 
-func (r eventRow) decode() (e event.Event, err error) {
-	if err := json.Unmarshal(r.fields, &e); err != nil {
-		return e, fmt.Errorf("%w in an event: %w", errDamaged, err)
-	}
-	verbatim, whole := r.verbatim, true
-	next := func() []byte {
-		length, width := binary.Uvarint(verbatim)
-		if width <= 0 || length > uint64(len(verbatim)-width) {
-			whole = false
-			return nil
+func (r eventRow) decode() (event.Event, error) {
+	var e event.Event
+	if len(r.rest) > 0 {
+		var rest event.Event
+		if err := json.Unmarshal(r.rest, &rest); err != nil {
+			return e, fmt.Errorf("%w in row %d of events: %w", errDamaged, r.id, err)
 		}
-		field := verbatim[width:][:length]
-		if verbatim = verbatim[width+len(field):]; length == 0 {
-			return nil
-		}
-		return field
+		e = rest
 	}
-	eachVerbatim(&e, func(text *string) { *text = string(next()) }, func(data *[]byte) { *data = bytes.Clone(next()) })
-	if !whole || len(verbatim) > 0 || !complete(&e) {
-		return e, fmt.Errorf("%w in event %d", errDamaged, e.Seq)
+	p := packer{bytes: r.packed, unpacking: true}
+	if packEvent(&p, &e); p.broken || len(p.bytes) > 0 || !complete(&e) {
+		return e, fmt.Errorf("%w in row %d of events", errDamaged, r.id)
 	}
 	return e, nil
 }

@@ -58,7 +58,7 @@ func blockEntries(db conn, block int64) (rows [buckets][]byte, err error) {
 		offsets []byte
 	}
 	var entries []entry
-	known := map[string]int{}
+	known := make(map[string]int, 4096)
 	err = eachEvent(db, func(row eventRow) error {
 		e, err := row.decode()
 		if err != nil || e.Message == nil {

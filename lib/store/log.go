@@ -33,7 +33,7 @@ func loadHead(tx conn, id string) (head, error) {
 
 // follow takes account of the next event.
 func (h *head) follow(e *event.Event) {
-	h.lastSeq = e.Seq
+	h.lastSeq = max(h.lastSeq, e.Seq)
 	switch e.Type {
 	case event.TypeMessage:
 		// Until an end says otherwise, so that a killed turn does not pass for a finished one.
@@ -46,7 +46,7 @@ func (h *head) follow(e *event.Event) {
 		if !h.unlogged {
 			h.awaiting = plaintext.Line(e.Action.Call.Name+" "+e.Action.Summary, maxTitle)
 		}
-	case event.TypeAnswer, event.TypeToolStart, event.TypeRewind:
+	case event.TypeAnswer, event.TypeToolStart:
 		h.awaiting = ""
 	case event.TypeEnd:
 		h.paused = e.Result.ExitCode != fault.Finished
@@ -95,12 +95,12 @@ func (h *head) insert(tx conn, events []*event.Event, now int64) error {
 		if h.follow(e); h.unlogged {
 			continue
 		}
-		fields, verbatim, err := encode(e)
+		packed, rest, err := encode(*e)
 		if err != nil {
 			return err
 		}
-		result, err := tx.Exec("INSERT INTO events (session, seq, type, fields, verbatim) VALUES (?, ?, ?, ?, ?)",
-			h.number, e.Seq, string(e.Type), fields, verbatim)
+		result, err := tx.Exec("INSERT INTO events (session, seq, type, rest, packed) VALUES (?, ?, ?, ?, ?)",
+			h.number, e.Seq, string(e.Type), rest, packed)
 		if err != nil {
 			return err
 		}
@@ -113,7 +113,7 @@ func (h *head) insert(tx conn, events []*event.Event, now int64) error {
 		}
 	}
 	if slices.ContainsFunc(events, func(e *event.Event) bool { return e.Type == event.TypeRewind }) {
-		if err := h.recallWaitingCall(tx); err != nil {
+		if err := h.retrace(tx); err != nil {
 			return err
 		}
 	}
@@ -122,11 +122,12 @@ func (h *head) insert(tx conn, events []*event.Event, now int64) error {
 	return err
 }
 
-// recallWaitingCall finds the call that undoing a rewind may have brought back.
-func (h *head) recallWaitingCall(tx conn) error {
+// retrace works out anew where the session stands, as it must after a rewind.
+func (h *head) retrace(tx conn) error {
 	log, err := readLog(tx, h.id, 0)
-	if action, answer := log.Paused(); action != nil && answer == nil {
-		h.follow(&event.Event{Type: event.TypeApproval, Seq: h.lastSeq, Action: action})
+	h.paused, h.awaiting = false, ""
+	for _, e := range log.Active() {
+		h.follow(&e)
 	}
 	return err
 }
@@ -154,14 +155,14 @@ func readLog(db conn, id string, after int64) (log event.Log, err error) {
 
 // eachEvent visits the rows of events that meet a condition.
 func eachEvent(db conn, visit func(eventRow) error, condition string, args ...any) error {
-	rows, err := db.Query("SELECT id, session, CAST(fields AS BLOB), verbatim FROM events WHERE "+condition, args...)
+	rows, err := db.Query("SELECT id, session, packed, rest FROM events WHERE "+condition, args...)
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	var row eventRow
 	for rows.Next() {
-		if err := rows.Scan(&row.id, &row.session, &row.fields, &row.verbatim); err != nil {
+		if err := rows.Scan(&row.id, &row.session, &row.packed, &row.rest); err != nil {
 			return err
 		}
 		if err := visit(row); err != nil {

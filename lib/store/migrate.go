@@ -44,7 +44,7 @@ func (s *Store) migrate() error {
 	}
 	if version == 0 {
 		// A new file has nothing to lose, so it does not wait for the disk.
-		if _, err := s.db.Exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL"); err != nil {
+		if _, err := s.db.Exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL"); err != nil {
 			return err
 		}
 	}

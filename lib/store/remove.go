@@ -1,105 +1,100 @@
 package store
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 
 	"agentutils/lib/fault"
 )
 
-// Remove deletes sessions with their subagents, overwrites their text and gives
-// the space back. What they spent stays in the reports. A session that has an
-// owner, other than through this Store, is ErrBusy. One that is gone already is no error.
-func (s *Store) Remove(ids ...string) error {
-	var err error
-	hadText := false
-	for batch := range slices.Chunk(ids, 50) { // so that other writers get their turn
-		var removed int64
-		if removed, err = s.removeBatch(batch); err != nil {
+// Remove deletes sessions with their subagents, then rewrites the file so that
+// no trace of their text is left and the space is given back. That takes time in
+// proportion to the store, so remove many in one call. What they spent stays in
+// the reports. A session that has an owner, other than through this Store, is
+// ErrBusy. One that is gone already is no error.
+func (s *Store) Remove(ids ...string) (err error) {
+	rewrite := false
+	for batch := range slices.Chunk(ids, 200) { // so that other writers get their turn
+		var blank bool
+		if blank, err = s.removeBatch(batch); err != nil {
 			break
 		}
-		hadText = hadText || removed > 0
+		rewrite = rewrite || !blank
 	}
-	if hadText {
-		if scrubErr := s.scrub(); err == nil {
-			err = scrubErr
-		}
+	if rewrite {
+		err = cmp.Or(err, s.rewrite())
 	}
 	return err
 }
 
-// removeBatch returns the number of events that it removed.
-func (s *Store) removeBatch(ids []string) (removed int64, err error) {
+// removeBatch reports whether the sessions were our own and had no message yet.
+func (s *Store) removeBatch(ids []string) (blank bool, err error) {
+	blank = true
 	for _, id := range ids {
 		if s.owners.isOurs(id) {
 			continue
 		}
 		ownership, err := s.Own(id)
 		if err != nil {
-			return 0, err
+			return false, err
 		}
 		defer ownership.Release()
+		blank = false
 	}
 	err = s.write(func(tx conn) error {
-		removed, err = deleteSessions(tx, ids)
+		hadMessages, err := deleteSessions(tx, ids)
+		blank = blank && !hadMessages
 		return err
 	})
-	return removed, err
+	return blank, err
 }
 
-func deleteSessions(tx conn, ids []string) (removed int64, err error) {
+func deleteSessions(tx conn, ids []string) (hadMessages bool, err error) {
 	list, err := json.Marshal(ids)
 	if err != nil {
-		return 0, err
+		return false, err
 	}
 	const doomed = `WITH RECURSIVE doomed (number, id) AS (
 		SELECT number, id FROM sessions WHERE id IN (SELECT value FROM json_each(?))
 		UNION SELECT s.number, s.id FROM doomed JOIN sessions s ON s.parent = doomed.id AND s.parent != '' AND s.subagent) `
 	var blocks []int64
-	if err := tx.Select(&blocks, doomed+`DELETE FROM events WHERE session IN (SELECT number FROM doomed) RETURNING id / ?`, string(list), blockSize); err != nil {
-		return 0, err
+	err = tx.Select(&blocks, doomed+`SELECT DISTINCT id / ? FROM events WHERE session IN (SELECT number FROM doomed) AND type = 'message'`, string(list), blockSize)
+	if err != nil {
+		return false, err
 	}
-	removed = int64(len(blocks))
 	for _, statement := range []string{
+		`DELETE FROM events WHERE session IN (SELECT number FROM doomed)`,
 		`DELETE FROM spending WHERE session IN (SELECT number FROM doomed)`,
 		`DELETE FROM finished_items WHERE session IN (SELECT id FROM doomed)`,
 		`UPDATE sessions SET parent = '' WHERE parent IN (SELECT id FROM doomed) AND parent != '' AND NOT subagent`,
 		`DELETE FROM sessions WHERE number IN (SELECT number FROM doomed)`,
 	} {
 		if _, err := tx.Exec(doomed+statement, string(list)); err != nil {
-			return 0, err
+			return false, err
 		}
 	}
-	slices.Sort(blocks)
-	for _, block := range slices.Compact(blocks) {
+	for _, block := range blocks {
 		if err := indexBlock(tx, block); err != nil {
-			return 0, err
+			return false, err
 		}
 	}
-	return removed, nil
+	return len(blocks) > 0, nil
 }
 
-// scrub shrinks the file, and empties the write-ahead log of the pages that held the text.
-func (s *Store) scrub() error {
-	for shrunk := true; shrunk; {
-		err := s.write(func(tx conn) error {
-			rows, err := tx.Query("PRAGMA incremental_vacuum(2000)")
-			if err != nil {
-				return err
-			}
-			for shrunk = false; rows.Next(); { // each step frees one page
-				shrunk = true
-			}
-			return rows.Err()
-		})
-		if err != nil {
-			return err
-		}
-	}
+// rewrite builds the file anew. secure_delete overwrites a deleted row, but not
+// the stale copies that SQLite left wherever it had moved the row between pages.
+func (s *Store) rewrite() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if !s.emptyWAL(5000) {
-		return fault.New(fault.Failure, "removed, but the text stays in %s-wal while another process keeps reading it", s.path).
+	_, err := s.db.Exec("VACUUM")
+	emptied := s.emptyWAL(5000)
+	switch {
+	case err != nil:
+		return fault.New(fault.Failure, "removed, but scraps of the text may remain until the next removal: %w", s.explain(err)).
+			Hint("rewriting the file needs as much free space as it takes, both beside it and in TMPDIR")
+	case !emptied:
+		return fault.New(fault.Failure, "removed, but the text stays on disk while another process keeps reading %s", s.path).
 			Hint("it goes at the next checkpoint, once any suspended agent command or sqlite3 shell has ended")
 	}
 	return nil

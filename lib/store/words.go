@@ -42,15 +42,31 @@ func searchText(m *event.Message) string {
 
 // fold removes the differences that a search ignores: case, accents and width.
 func fold(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r >= utf8.RuneSelf }) {
-		return strings.ToLower(text)
-	}
-	return norm.NFC.String(strings.Map(func(r rune) rune {
-		if '\u0300' <= r && r <= '\u036f' {
-			return -1
+	var folded strings.Builder
+	folded.Grow(len(text))
+	for i := 0; i < len(text); {
+		start := i
+		for i < len(text) && text[i] >= utf8.RuneSelf {
+			i++
 		}
-		return unicode.ToLower(unicode.ToUpper(r)) // by way of Σ, ς becomes σ
-	}, norm.NFKD.String(text)))
+		if i > start { // normalising is slow, so it gets only what is not ASCII
+			folded.WriteString(norm.NFC.String(strings.Map(foldRune, norm.NFKD.String(text[start:i]))))
+			continue
+		}
+		c := text[i]
+		if i++; 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
+		}
+		folded.WriteByte(c)
+	}
+	return folded.String()
+}
+
+func foldRune(r rune) rune {
+	if '\u0300' <= r && r <= '\u036f' {
+		return -1
+	}
+	return unicode.ToLower(unicode.ToUpper(r)) // by way of Σ, ς becomes σ
 }
 
 type class int

@@ -18,9 +18,9 @@ CREATE INDEX sessions_by_parent ON sessions (parent) WHERE parent != '';
 CREATE INDEX sessions_by_starter ON sessions (started_by) WHERE started_by != '';
 CREATE INDEX sessions_unended ON sessions (number) WHERE activity != 'ended' OR awaiting != '';
 
--- codec.go explains fields and verbatim. session is a number in sessions.
+-- codec.go explains packed and rest. session is a number in sessions.
 CREATE TABLE events (
-  id INTEGER PRIMARY KEY, session INT, seq INT, type TEXT, fields TEXT, verbatim BLOB,
+  id INTEGER PRIMARY KEY, session INT, seq INT, type TEXT, rest BLOB, packed BLOB,
   UNIQUE (session, seq)
 );
 
