@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// Index finds the texts that match what is being typed.
+// Index finds the texts that match what is being typed. It keeps only the best
+// few as it goes; sahilm/fuzzy takes ten times as long over 100,000 paths, which shows as lag.
 type Index []string
 
 // gone stands in an Index for a text that has been deleted.

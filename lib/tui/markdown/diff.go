@@ -58,23 +58,13 @@ func isFileHeader(line string) bool {
 }
 
 func diffLine(number, line string, width int) []string {
-	s, gutter := diffStyle(line), fmt.Sprintf("%4s ", number)
-	sign, text := "  ", strings.TrimPrefix(line, " ")
-	if s == style.Added || s == style.Removed {
-		sign, text = line[:1]+" ", line[1:]
-	}
-	lines := s.Wrap(text, width-len(gutter)-len(sign))
-	return style.Hang(style.Dim.Paint(gutter)+s.Paint(sign), strings.Repeat(" ", len(gutter))+s.Paint(sign), lines)
-}
-
-func diffStyle(line string) style.Style {
+	s, gutter, sign := style.Plain, fmt.Sprintf("%4s ", number), "  "
 	switch {
 	case strings.HasPrefix(line, "+"):
-		return style.Added
+		s, sign = style.Added, "+ "
 	case strings.HasPrefix(line, "-"):
-		return style.Removed
-	case strings.HasPrefix(line, "@@"):
-		return style.Dim
+		s, sign = style.Removed, "- "
 	}
-	return style.Plain
+	lines := s.Wrap(strings.TrimPrefix(line, sign[:1]), width-len(gutter)-len(sign))
+	return style.Hang(style.Dim.Paint(gutter)+s.Paint(sign), strings.Repeat(" ", len(gutter))+s.Paint(sign), lines)
 }

@@ -3,91 +3,78 @@ package markdown
 import (
 	"strings"
 
+	"github.com/alecthomas/chroma/v2"
+	"github.com/alecthomas/chroma/v2/lexers"
+
 	"agentutils/lib/tui/style"
 )
 
-// highlighter colours code a line at a time.
+// maxLexedBytes bounds the work for one line. A longer line is not coloured.
+const maxLexedBytes = 2 << 10
+
+// probe follows each line. If its first letter lexes as part of a comment or
+// string, the line has left one open. The rest ends those that a lexer knows only whole.
+const probe = "\nx */ --> `\n"
+
+// highlighter colours code a line at a time. Chroma cannot resume, so a line
+// within a comment or string is lexed together with those since that began.
 type highlighter struct {
-	*language            // nil if unknown
-	open      *enclosure // a comment or string that an earlier line began
+	lexer chroma.Lexer // nil for an unknown language
+	open  string
 }
 
 // newHighlighter takes the text after a code fence, such as "go" or "ts title=x".
 func newHighlighter(info string) highlighter {
-	name, _, _ := strings.Cut(strings.ToLower(strings.TrimSpace(info)), " ")
-	return highlighter{language: languages()[name]}
+	if name, _, _ := strings.Cut(strings.TrimSpace(info), " "); name != "" && len(name) < 30 {
+		return highlighter{lexer: lexers.Get(name)}
+	}
+	return highlighter{}
 }
 
 func (h *highlighter) line(line string) (spans []style.Span) {
-	switch {
-	case h.language == nil:
+	if h.lexer == nil || len(line) > maxLexedBytes {
 		return []style.Span{{Text: line}}
-	case h.isDiff:
-		return []style.Span{{Text: line, Style: diffStyle(line)}}
 	}
-	start, current := 0, style.Plain
-	for at := 0; at < len(line); {
-		size, s := h.token(line, at)
-		if s != current {
-			spans = append(spans, style.Span{Text: line[start:at], Style: current})
-			start, current = at, s
+	if len(h.open) > maxLexedBytes {
+		h.open = h.open[:strings.IndexByte(h.open, '\n')+1]
+	}
+	text, start := h.open+line, len(h.open)
+	next, err := h.lexer.Tokenise(nil, text+probe)
+	if h.open = ""; err != nil {
+		return []style.Span{{Text: line}}
+	}
+	at := 0
+	for token := range next.Stdlib() {
+		end, s := at+len(token.Value), tokenStyle(token.Type)
+		if from, to := max(at, start), min(end, len(text)); from < to {
+			spans = style.Append(spans, style.Span{Text: text[from:to], Style: s})
 		}
-		at += size
+		if at = end; end > len(text)+1 {
+			if token.Type.InCategory(chroma.Comment) || token.Type.InSubCategory(chroma.String) {
+				h.open = text + "\n"
+			}
+			return spans
+		}
 	}
-	if h.open != nil && !h.open.multiline {
-		h.open = nil
-	}
-	return append(spans, style.Span{Text: line[start:], Style: current})
+	return []style.Span{{Text: line}} // the lexer gave up
 }
 
-// token returns the size and style of what starts at line[at].
-func (h *highlighter) token(line string, at int) (int, style.Style) {
-	rest := line[at:]
-	if inside := h.open; inside != nil {
-		switch {
-		case strings.HasPrefix(rest, inside.end):
-			h.open = nil
-			return len(inside.end), inside.style
-		case rest[0] == '\\' && inside.escapes:
-			return min(2, len(rest)), inside.style
-		}
-		return 1, inside.style
-	}
-	for i, e := range h.enclosures {
-		if strings.HasPrefix(rest, e.start) {
-			h.open = &h.enclosures[i]
-			return len(e.start), e.style
-		}
-	}
-	// A # within a word, as in $# or a URL, starts no comment.
-	if h.comment != "" && strings.HasPrefix(rest, h.comment) && (h.comment != "#" || at == 0 || line[at-1] == ' ') {
-		return len(rest), style.Dim
-	}
-	size := 0
-	for size < len(rest) && isWordByte(rest[size]) {
-		size++
-	}
-	if size == 0 {
-		return 1, style.Plain
-	}
-	return size, h.wordStyle(rest[:size], rest[size:])
-}
-
-func (h *highlighter) wordStyle(word, after string) style.Style {
-	if h.foldCase {
-		word = strings.ToLower(word)
-	}
+func tokenStyle(t chroma.TokenType) style.Style {
 	switch {
-	case '0' <= word[0] && word[0] <= '9':
-		return style.Accent
-	case h.keywords[word]:
+	case t.InCategory(chroma.Keyword), t.InSubCategory(chroma.CommentPreproc), t == chroma.OperatorWord:
 		return style.Keyword
-	case h.nameEnd != "" && strings.HasPrefix(after, h.nameEnd):
+	case t.InCategory(chroma.Comment), t == chroma.GenericSubheading, t == chroma.GenericPrompt:
+		return style.Dim
+	case t.InSubCategory(chroma.String):
+		return style.Good
+	case t.InSubCategory(chroma.Number):
+		return style.Accent
+	case t == chroma.NameFunction, t == chroma.NameClass, t == chroma.NameBuiltin, t == chroma.NameTag, t == chroma.NameDecorator:
 		return style.Name
+	case t == chroma.GenericInserted:
+		return style.Added
+	case t == chroma.GenericDeleted:
+		return style.Removed
 	}
 	return style.Plain
-}
-
-func isWordByte(b byte) bool {
-	return b == '_' || b >= 0x80 || '0' <= b && b <= '9' || 'a' <= b|0x20 && b|0x20 <= 'z'
 }

@@ -12,6 +12,16 @@ type Span struct {
 	Style Style
 }
 
+// Append adds a span, as part of the last one if their styles are the same.
+func Append(spans []Span, span Span) []Span {
+	if last := len(spans) - 1; last >= 0 && spans[last].Style == span.Style {
+		spans[last].Text += span.Text
+	} else if span.Text != "" {
+		spans = append(spans, span)
+	}
+	return spans
+}
+
 // Join paints spans on one line.
 func Join(spans []Span) string {
 	var line strings.Builder
@@ -103,11 +113,7 @@ func (w *wrapper) addInPieces(part Span) {
 
 func (w *wrapper) add(part Span, size int) {
 	w.used += size
-	if last := len(w.line) - 1; last >= 0 && w.line[last].Style == part.Style {
-		w.line[last].Text += part.Text
-	} else if part.Text != "" {
-		w.line = append(w.line, part)
-	}
+	w.line = Append(w.line, part)
 }
 
 func (w *wrapper) breakLine() {
