@@ -106,6 +106,14 @@ func TestFetchIsBounded(t *testing.T) {
 	if got := d.gives("web_fetch", with{"url": endless, "offset": 49152}, "").Text; !strings.HasPrefix(got, "48 ") {
 		t.Errorf("the second part starts with %.20q", got)
 	}
+	for want, page := range map[string]string{
+		"a b":                         "<table><tr><td colspan=90000 rowspan=90000>a</td> <td>b</td></tr></table>",
+		strings.Repeat("> ", 8) + "a": strings.Repeat("<blockquote>", 200) + "a",
+	} {
+		if got := d.gives("web_fetch", servePage(t, "text/html", page), "").Text; strings.Join(strings.Fields(got), " ") != want {
+			t.Errorf("got %.100q, want %q", got, want)
+		}
+	}
 	stalled := serveWith(t, func(w http.ResponseWriter, r *http.Request) {
 		w.(http.Flusher).Flush()
 		<-r.Context().Done()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -18,6 +17,9 @@ import (
 
 	"agentutils/lib/plaintext"
 )
+
+// maxLinkBase is the longest address that is worth repeating in every link.
+const maxLinkBase = 300
 
 // pageText returns HTML as Markdown, and any other text as it is.
 func pageText(ctx context.Context, body []byte, response *http.Response) (string, error) {
@@ -70,15 +72,8 @@ func toMarkdown(page, address string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var clutter []*html.Node
-	for node := range root.Descendants() {
-		if node.Type == html.ElementNode && isClutter(node) {
-			clutter = append(clutter, node)
-		}
-	}
-	for _, node := range clutter {
-		node.Parent.RemoveChild(node)
-	}
+	pruner := pagePruner{cellsLeft: maxTableCells}
+	pruner.prune(root, 0)
 	// A model reads the text and never renders it, so escapes would only get in its way.
 	convert := converter.NewConverter(converter.WithEscapeMode(converter.EscapeModeDisabled), converter.WithPlugins(
 		base.NewBasePlugin(), commonmark.NewCommonmarkPlugin(),
@@ -86,14 +81,9 @@ func toMarkdown(page, address string) (string, error) {
 	))
 	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">")
 	convert.Register.TextTransformer(func(_ converter.Context, text string) string { return brackets.Replace(text) }, converter.PriorityLate)
+	if len(address) > maxLinkBase {
+		address = "" // links stay relative
+	}
 	markdown, err := convert.ConvertNode(root, converter.WithDomain(address))
 	return string(markdown), err
-}
-
-// isClutter picks what costs tokens and tells the model nothing.
-func isClutter(element *html.Node) bool {
-	return slices.Contains([]string{"nav", "svg", "template"}, element.Data) ||
-		element.Data == "img" && slices.ContainsFunc(element.Attr, func(a html.Attribute) bool {
-			return a.Key == "src" && strings.HasPrefix(a.Val, "data:")
-		})
 }
