@@ -1,0 +1,150 @@
+package main_test
+
+import (
+	"bytes"
+	"encoding/base64"
+	"fmt"
+	"image"
+	"image/png"
+	"os"
+	"strings"
+	"testing"
+
+	"agentutils/lib/clitest"
+	"agentutils/lib/llmtest"
+)
+
+// told is a world whose model gives the replies, and keeps what it was told.
+type told struct {
+	*clitest.World
+	model *llmtest.Server
+}
+
+func newTold(t *testing.T, replies ...llmtest.Reply) told {
+	t.Parallel()
+	w := told{clitest.New(t), llmtest.New(t, append(replies, llmtest.Say("done"))...)}
+	w.UseModel(w.model.URL)
+	return w
+}
+
+func (w told) latest() llmtest.Request {
+	requests := w.model.Requests()
+	return requests[len(requests)-1]
+}
+
+// holds checks that text has each part exactly so many times.
+func (w told) holds(text string, times int, parts ...string) {
+	w.T.Helper()
+	for _, part := range parts {
+		if got := strings.Count(text, part); got != times {
+			w.T.Fatalf("want %q %d times, got %d in: %.6000s", part, times, got, text)
+		}
+	}
+}
+
+func TestInstructionsNeedTrustAndSurviveAResume(t *testing.T) {
+	w := newTold(t)
+	w.Write("~/agent/AGENTS.md", "user-rule")
+	w.Write("CLAUDE.md", "project-rule")
+	w.Write("~/own.txt", "own-text")
+	w.Run("agent-run", "hi").Exits(0)
+	w.holds(w.latest().System(), 1, "user-rule", "Look first", w.Work+"\n")
+	w.holds(w.latest().Body, 0, "project-rule")
+
+	w.Run("agent-run", "hi", "--trust", "--system-prompt-file", w.Path("~/own.txt")).Exits(0)
+	w.holds(w.latest().System(), 1, "own-text", "user-rule", "project-rule")
+	w.holds(w.latest().Body, 0, "Look first")
+
+	w.Run("agent-run", "hi", "--trust", "--session", "kept").Exits(0)
+	first := w.latest().System()
+	w.Write("CLAUDE.md", "edited-rule")
+	w.Run("agent-run", "again", "--trust", "--session", "kept").Exits(0)
+	if w.latest().System() != first {
+		t.Errorf("the resumed session got:\n%s", w.latest().System())
+	}
+}
+
+func TestDeeperInstructionsArriveOnceWithTheFirstFile(t *testing.T) {
+	w := newTold(t, llmtest.Use("read", `{"path":"api/a.go"}`), llmtest.Use("read", `{"path":"api/b.go"}`))
+	for _, dir := range []string{"api", "web", "unread"} {
+		w.Write(dir+"/AGENTS.md", dir+"-rule")
+		w.Write(dir+"/a.go", "package a")
+		w.Write(dir+"/b.go", "package b")
+	}
+	w.Run("agent-run", "compare with @web/a.go", "--trust").Exits(0)
+	w.Run("agent-run", "and @web/b.go @api/a.go", "--trust", "--continue").Exits(0)
+	w.holds(w.latest().Body, 1, "api-rule", "web-rule")
+	w.holds(w.latest().Body, 0, "unread-rule")
+}
+
+func TestALinkedSecretAndABrokenSkillAreNamedAndLeftOut(t *testing.T) {
+	w := newTold(t, llmtest.Use("skill", `{"name":"good"}`), llmtest.Use("read", `{"path":"../home/.agents/skills/good/more.md"}`))
+	w.Write("~/secret.md", "secret-text")
+	if err := os.Symlink(w.Path("~/secret.md"), w.Path("AGENTS.md")); err != nil {
+		t.Fatal(err)
+	}
+	w.Write(".agent/skills/bad/SKILL.md", "---\nname: bad\n???\n---\n")
+	w.Write("~/.agents/skills/good/SKILL.md", "\ufeff---\r\ndescription: Use when: testing\r\n---\r\nskill-body\r\n")
+	w.Write("~/.agents/skills/good/more.md", "skill-reference")
+	w.Run("agent-run", "hi", "--trust").Exits(0).Says("AGENTS.md leads out of the project").Says("bad/SKILL.md:3:")
+	w.holds(w.model.Requests()[0].Body, 0, "skill-body")
+	w.holds(w.latest().Body, 1, "good: Use when: testing", "skill-body", "skill-reference")
+	w.holds(w.latest().Body, 0, "secret-text")
+}
+
+func TestSavedCommands(t *testing.T) {
+	w := newTold(t)
+	w.Write(".agent/commands/review.md", "---\nargument-hint: [base] [focus]\n---\nReview since $1.")
+	w.Run("agent-run", "/review main", "--trust").Exits(0)
+	w.holds(w.latest().Last(), 1, "Review since main.")
+	w.Run("agent-run", "/usr/bin/foo crashes", "--trust").Exits(0)
+	w.Run("agent-run", "/revie main", "--trust").Exits(1).Says("unknown command /revie").Says("did you mean /review?")
+	w.Run("agent-run", "/review main").Exits(1).Says("trusted")
+	if count := len(w.model.Requests()); count != 2 {
+		t.Errorf("the model got %d requests", count)
+	}
+}
+
+func TestOnlyTypedTextIsExpanded(t *testing.T) {
+	w := newTold(t)
+	w.Write("typed.txt", "typed-content")
+	w.Write("piped.txt", "piped-content")
+	w.Write(".env", "SECRET=secret-content")
+	w.Write("big.txt", strings.Repeat("a line\n", 20_000))
+	w.Pipe("see @piped.txt", "agent-run", "see @typed.txt, @.env and @big.txt").Exits(0).Says("@.env: not attached").Says("@big.txt: cut")
+	w.Pipe("@piped.txt\n", "agent-run", "--each", "compare {} with @typed.txt").Exits(0)
+	for _, request := range w.model.Requests() {
+		w.holds(request.Body, 1, "typed-content")
+		w.holds(request.Body, 0, "piped-content", "secret-content")
+	}
+}
+
+func TestAMentionedFileCanBeEditedAtOnce(t *testing.T) {
+	w := newTold(t, llmtest.Use("write", `{"path":"a.txt","content":"new"}`))
+	w.Write("a.txt", "old")
+	w.Run("agent-run", "rewrite @a.txt").Exits(0)
+	w.holds(w.Read("a.txt"), 1, "new")
+}
+
+func TestAnImageGoesToAModelThatCanSeeIt(t *testing.T) {
+	w := newTold(t)
+	var picture bytes.Buffer
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))); err != nil {
+		t.Fatal(err)
+	}
+	w.Write("my shot", picture.String())
+	encoded, typed := base64.StdEncoding.EncodeToString(picture.Bytes()), fmt.Sprintf("what is in '%s'?", w.Path("my shot"))
+	const models = "[models.sighted]\nprovider = 'openai'\nname = 's'\nimages = true\n[models.blind]\nprovider = 'openai'\nname = 'b'\nimages = false\n"
+
+	w.Config(models)
+	w.Run("agent-run", typed, "--model", "sighted").Exits(0)
+	w.holds(w.latest().Body, 1, encoded)
+	w.Run("agent-run", typed, "--model", "blind").Exits(0)
+	w.holds(w.latest().Body, 1, "[Image] "+w.Path("my shot"))
+
+	w.Config("vision_model = 'sighted'\n" + models)
+	w.Run("agent-run", typed, "--model", "blind").Exits(0)
+	w.holds(w.model.Requests()[2].Body, 1, encoded)
+	w.holds(w.latest().Body, 0, encoded)
+	w.holds(w.latest().Last(), 1, "done") // the description
+}
