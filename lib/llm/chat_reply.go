@@ -110,13 +110,13 @@ func (chatWire) reasoningDetail(detail gjson.Result, r *reply) {
 
 func (chatWire) call(delta gjson.Result, r *reply) {
 	index, id, name := int(delta.Get("index").Int()), delta.Get("id").Str, delta.Get("function.name").Str
-	d := r.find(callPart, index)
+	d, arguments := r.find(callPart, index), delta.Get("function.arguments").String()
 	// Servers that do not number their calls begin each with a new id, or failing that, a name.
-	if d == nil || name != "" && d.name != "" && (id != "" && id != d.id || id == "" && json.Valid(d.body)) {
+	if d == nil || name != "" && d.name != "" && (id != "" && id != d.id || id == "" && (name != d.name || arguments != "") && json.Valid(d.body)) {
 		d = r.begin(callPart, index)
 	}
 	d.id, d.name = cmp.Or(d.id, id), cmp.Or(d.name, name)
-	r.extend(d, delta.Get("function.arguments").String())
+	r.extend(d, arguments)
 	if extra := delta.Get("extra_content"); extra.IsObject() {
 		d.Raw = json.RawMessage(extra.Raw)
 	}

@@ -179,7 +179,7 @@ func (c *Client) sendable(original *event.Message) *event.Message {
 func (c *Client) callID(id string) string {
 	var fits bool
 	switch s := c.model.service; {
-	case s.API != "chat":
+	case s.API != "chat", strings.Contains(c.model.Name, "claude"):
 		fits = id == plainName(id)
 	case strings.Contains(strings.ToLower(c.model.Ref), "stral"), s.vendor.Name == "mistral": // Mistral's models, wherever they run
 		fits = len(id) == 9 && id == plainName(id) && !strings.ContainsAny(id, "_-")

@@ -185,8 +185,6 @@ func (c *Client) describe(f *failure) string {
 		return fmt.Sprintf("%s stalled: %s", s.name, f.detail())
 	case rateLimited:
 		return fmt.Sprintf("%s is limiting requests: %s", s.name, f.detail())
-	case badKey:
-		return fmt.Sprintf("%s refused the key: %s", s.name, f.detail())
 	case badModel:
 		return fmt.Sprintf("%s does not offer %q: %s", s.name, plaintext.Line(c.model.Name, 80), f.detail())
 	case badRequest, noCredit:
@@ -205,7 +203,9 @@ func (c *Client) explain(f *failure, retries int) error {
 		problem = fault.New(fault.Failure, "%w: %s", ErrOverflow, f.detail())
 	case f.kind == imageRefused:
 		problem = fault.New(fault.Failure, "%w: %s", ErrImageRefused, f.detail())
-	case f.kind == badKey || f.kind == badModel || f.kind == badAddress || f.kind == badHeader:
+	case f.kind == badKey:
+		problem = fault.New(fault.Usage, "%s %w: %s", c.model.Provider, ErrKeyRefused, f.detail())
+	case f.kind == badModel || f.kind == badAddress || f.kind == badHeader:
 		problem.Code = fault.Usage
 	case retries > 0:
 		problem = fault.New(fault.Failure, "%w; gave up after %d tries", problem, retries+1)

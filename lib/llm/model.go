@@ -20,6 +20,7 @@ import (
 // Errors that callers act on. Find them with errors.Is.
 var (
 	ErrNoModel      = errors.New("no model is set up")
+	ErrKeyRefused   = errors.New("refused the key")
 	ErrOverflow     = errors.New("the conversation is too long for the model")
 	ErrImageRefused = errors.New("the model refused an image")
 )

@@ -60,7 +60,7 @@ func (c *Client) adapt(failed *failure, request Request, emit func(event.Event))
 	default:
 		return false
 	}
-	slog.Info("adapting to the server", "model", c.model.Ref, "refusal", failed.detail())
+	slog.Debug("adapting to the server", "model", c.model.Ref, "refusal", failed.detail())
 	clear(c.encodings)
 	c.opening = opening{}
 	c.encode(request)

@@ -107,6 +107,7 @@ func checkRecordedError(t *testing.T, expect gjson.Result, err error) {
 	message := expect.Get("error.message").Str
 	failsWith(t, err, code, message[:min(60, len(message))])
 	equal(t, "is an overflow", errors.Is(err, ErrOverflow), kind == "context_overflow")
+	equal(t, "is a refused key", errors.Is(err, ErrKeyRefused), kind == "auth")
 	contains(t, err.Error(), map[string]string{
 		"auth": "refused the key", "bad_model": "does not offer", "rate_limit": "is limiting requests", "bad_request": "refused the request",
 	}[kind])

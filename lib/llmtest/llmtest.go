@@ -4,7 +4,6 @@ package llmtest
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"maps"
 	"net/http"
@@ -127,9 +126,9 @@ func writeWhole(w http.ResponseWriter, reply Reply) {
 type object = map[string]any
 
 func encode(value object) string {
-	data, err := json.Marshal(value)
-	if err != nil {
+	var text strings.Builder
+	if err := event.NewEncoder(&text).Encode(value); err != nil {
 		panic(err)
 	}
-	return string(data)
+	return strings.TrimSuffix(text.String(), "\n")
 }
