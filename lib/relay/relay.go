@@ -167,3 +167,9 @@ func connect(dir string) (in, out *os.File, err error) {
 	}
 	return in, out, err
 }
+
+// Served reports whether dir is the folder of a session that takes calls, or did until it was killed.
+func Served(dir string) bool {
+	_, err := os.Lstat(filepath.Join(dir, door))
+	return err == nil
+}

@@ -236,3 +236,12 @@ func (s *Store) Engaged(id string) ([]Session, error) {
 			SELECT ?1 UNION SELECT s.id FROM tree JOIN sessions s ON s.parent = tree.id AND s.parent != '')
 		SELECT id FROM tree WHERE id != ?1 AND EXISTS (SELECT 1 FROM mail WHERE recipient = tree.id AND stage < 2))`, id)
 }
+
+// Addressees returns the sessions, not known to have ended, for which a message is queued.
+func (s *Store) Addressees() (ids []string, err error) {
+	err = s.read(func(db conn) error {
+		return db.Select(&ids, `SELECT id FROM sessions INDEXED BY sessions_unended WHERE (activity != 'ended' OR awaiting != '')
+			AND EXISTS (SELECT 1 FROM mail WHERE recipient = sessions.id AND stage = 0)`)
+	})
+	return ids, err
+}

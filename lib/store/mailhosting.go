@@ -81,3 +81,8 @@ func (s *Store) Lineage(id string) (ids []string, err error) {
 func (s *Store) NamedLike(part string) ([]Session, error) {
 	return s.sessions("INDEXED BY sessions_by_name WHERE name != '' AND instr(lower(name), lower(?)) AND NOT subagent"+newestFirst, part)
 }
+
+// HostedAs returns the sessions that last ran in a tmux session, the most recently active first.
+func (s *Store) HostedAs(host string) ([]Session, error) {
+	return s.sessions("WHERE host = ?"+newestFirst, host)
+}
