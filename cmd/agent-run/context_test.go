@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"image"
 	"image/png"
-	"os"
 	"strings"
 	"testing"
 
@@ -80,15 +79,25 @@ func TestDeeperInstructionsArriveOnceWithTheFirstFile(t *testing.T) {
 func TestALinkedSecretAndABrokenSkillAreNamedAndLeftOut(t *testing.T) {
 	w := newTold(t, llmtest.Use("skill", `{"name":"good"}`), llmtest.Use("read", `{"path":"../home/.agents/skills/good/more.md"}`))
 	w.Write("~/secret.md", "secret-text")
-	if err := os.Symlink(w.Path("~/secret.md"), w.Path("AGENTS.md")); err != nil {
-		t.Fatal(err)
-	}
+	w.Sh("ln -s ~/secret.md AGENTS.md").Exits(0)
 	w.Write(".agent/skills/bad/SKILL.md", "---\nname: bad\n???\n---\n")
 	w.Write("~/.agents/skills/good/SKILL.md", "\ufeff---\r\ndescription: Use when: testing\r\n---\r\nskill-body\r\n")
 	w.Write("~/.agents/skills/good/more.md", "skill-reference")
 	w.Run("agent-run", "hi", "--trust").Exits(0).Says("AGENTS.md leads out of the project").Says("bad/SKILL.md:3:")
 	w.holds(w.model.Requests()[0].Body, 0, "skill-body")
 	w.holds(w.latest().Body, 1, "good: Use when: testing", "skill-body", "skill-reference")
+	w.holds(w.latest().Body, 0, "secret-text")
+}
+
+func TestASkillsFolderIsReadableButNotWhatItLinksTo(t *testing.T) {
+	w := newTold(t, llmtest.Use("read", `{"path":"../home/agent/skills/mine/more.md"}`), llmtest.Use("read", `{"path":".agent/skills/theirs/more.md"}`))
+	w.Write("~/dotfiles/mine/SKILL.md", "---\ndescription: mine\n---\n")
+	w.Write("~/dotfiles/mine/more.md", "my-reference")
+	w.Write(".agent/skills/theirs/SKILL.md", "---\ndescription: theirs\n---\n")
+	w.Write("~/private.md", "secret-text")
+	w.Sh("mkdir ~/agent/skills && ln -s ~/dotfiles/mine ~/agent/skills/ && ln -s ~/private.md .agent/skills/theirs/more.md").Exits(0)
+	w.Run("agent-run", "hi", "--trust").Exits(4)
+	w.holds(w.latest().Body, 1, "my-reference")
 	w.holds(w.latest().Body, 0, "secret-text")
 }
 

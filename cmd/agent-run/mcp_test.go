@@ -22,10 +22,11 @@ func (w told) useReferenceServer() {
 }
 
 func TestMCPToolsResourcesAndPrompts(t *testing.T) {
-	w := newTold(t, llmtest.Use("ref_get-sum", `{"a":2,"b":3}`), llmtest.Use("ref_get-env", `{}`))
+	w := newTold(t, llmtest.Use("ref_get-sum", `{"a":2,"b":3}`), llmtest.Use("ref_get-env", `{}`), llmtest.Use("ref_get-tiny-image", `{}`))
 	w.useReferenceServer()
-	w.Run("agent-run", "see @ref:demo://resource/dynamic/text/7", "--trust", "--auto-approve").Exits(0)
-	w.holds(w.latest().Body, 1, "Resource 7", "The sum of 2 and 3 is 5", "own-value", "AGENT_SESSION")
+	w.Config("[models.sighted]\nprovider = 'openai'\nname = 's'\nimages = true\n")
+	w.Run("agent-run", "see @ref:demo://resource/dynamic/text/7", "--trust", "--auto-approve", "--model", "sighted").Exits(0)
+	w.holds(w.latest().Body, 1, "Resource 7", "The sum of 2 and 3 is 5", "own-value", "AGENT_SESSION", "data:image/png;base64")
 	w.holds(w.latest().Body, 0, "OPENAI_API_KEY")
 	w.holds(w.latest().System(), 1, `<mcp-server name="ref">`)
 
@@ -41,6 +42,13 @@ func TestAnMCPServerThatFailsIsReported(t *testing.T) {
 	w.Write(".mcp.json", "{\n\"mcpServers\" {}}")
 	w.Run("agent-run", "hi", "--trust").Exits(0).Prints("done").
 		Says("MCP server dead did not start: it ended with exit status 3; it printed: no licence").Says(".mcp.json:2: not JSON")
+}
+
+func TestATimeLimitEndsTheWaitForAnMCPServer(t *testing.T) {
+	w := newTold(t)
+	w.Config("[mcp_servers.slow]\ncommand = 'sleep'\nargs = ['600']\nstartup_timeout = 600\n")
+	w.Run("agent-run", "hi", "--time-limit", "1").Exits(3)
+	w.Run("agent-run", "see @slow:thing", "--time-limit", "1").Exits(3)
 }
 
 func TestNoMCPServerOutlivesAKill(t *testing.T) {
