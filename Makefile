@@ -4,7 +4,7 @@ COMMANDS := agent-run agent-chat agent-session agent-send agent-trust
 LDFLAGS := -s -w -X agentutils/lib/command.Version=$(VERSION:v%=%)
 PACKAGES := ./... ./scripts/...
 
-.PHONY: build install uninstall test test-race test-live test-peers lint demo clean
+.PHONY: build install uninstall test test-race test-tools test-live test-peers lint demo clean
 
 build:
 	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
@@ -19,6 +19,20 @@ uninstall:
 # The tests build the commands themselves, which Go's test cache cannot see.
 test:
 	go test -count=1 -timeout 30m $(PACKAGES)
+
+# The commands that the tests start are built with the race detector too.
+test-race:
+	GOFLAGS="$$(go env GOFLAGS) -race" go test -count=1 -timeout 60m ./...
+
+# Real MCP servers. Without them their tests are skipped.
+test-tools:
+	npm install --prefix bin/node --no-audit --no-fund --ignore-scripts --save-exact \
+		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/conformance@0.1.13
+
+# Hosts the real Claude Code and Codex, on a scripted model and a private loopback network.
+test-peers:
+	npm install --prefix bin/peers --no-audit --no-fund @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
+	AGENT_TEST_PEERS='$(CURDIR)/bin/peers' go test ./lib/host -run Peers -count=1 -timeout 15m
 
 lint:
 	golangci-lint run $(PACKAGES)

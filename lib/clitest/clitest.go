@@ -46,6 +46,7 @@ func New(t testing.TB) *World {
 	w.Env = []string{
 		"HOME=" + w.Home, "AGENT_HOME=" + w.Home + "/agent", "TMPDIR=" + root + "/tmp", "LANG=C.UTF-8",
 		"OLLAMA_HOST=off", "LLAMACPP_BASE_URL=off", // no test may find a server that it did not start
+		"GORACE=halt_on_error=1 atexit_sleep_ms=0",
 		"PATH=" + Bin(t) + ":/usr/bin:/bin:/usr/local/bin:/opt/homebrew/bin",
 		"GIT_AUTHOR_NAME=test", "GIT_AUTHOR_EMAIL=test@localhost", "GIT_COMMITTER_NAME=test", "GIT_COMMITTER_EMAIL=test@localhost",
 	}

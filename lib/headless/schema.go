@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -58,6 +60,28 @@ func checkUsable(parsed *jsonschema.Schema) error {
 	known.Extra = nil
 	if encoded, _ := json.Marshal(known); len(parsed.Extra) > 0 && (string(encoded) == "true" || string(encoded) == "{}") {
 		return errors.New("it has no JSON Schema keyword, so it would accept any answer")
+	}
+	return checkTypes(parsed)
+}
+
+// checkTypes finds a mistyped type name, which no answer could meet.
+func checkTypes(s *jsonschema.Schema) error {
+	if s == nil {
+		return nil
+	}
+	for _, name := range append([]string{s.Type}, s.Types...) {
+		if !slices.Contains([]string{"", "object", "array", "string", "number", "integer", "boolean", "null"}, name) {
+			return fmt.Errorf("%q is not a JSON type", name)
+		}
+	}
+	parts := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, []*jsonschema.Schema{s.Items, s.AdditionalProperties})
+	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.Defs, s.Definitions} {
+		parts = slices.AppendSeq(parts, maps.Values(named))
+	}
+	for _, part := range parts {
+		if err := checkTypes(part); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -1,0 +1,107 @@
+package main_test
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/tidwall/gjson"
+
+	"agentutils/lib/llmtest"
+)
+
+// byTask answers each conversation from the script that its first message names, by how many replies it has had.
+func byTask(scripts map[string][]llmtest.Reply) func(llmtest.Request) llmtest.Reply {
+	return func(r llmtest.Request) llmtest.Reply {
+		messages, replies := r.Messages(), 0
+		for _, m := range messages {
+			if m.Role == "assistant" {
+				replies++
+			}
+		}
+		script := scripts[messages[0].Text]
+		return script[min(replies, len(script)-1)]
+	}
+}
+
+func TestSubagentsRunInParallelAndAreExported(t *testing.T) {
+	var both sync.WaitGroup
+	both.Add(2)
+	script := byTask(map[string][]llmtest.Reply{
+		"go":    {{Calls: []llmtest.Call{{Name: "task", Arguments: `{"prompt":"left","agent":"explore"}`}, {Name: "task", Arguments: `{"prompt":"right"}`}}}, llmtest.Say("summed up")},
+		"left":  {llmtest.Say("left report")},
+		"right": {llmtest.Use("write", `{"path":"made","content":"x"}`), llmtest.Say("right report")},
+	})
+	w, model := responsive(t, func(r llmtest.Request) llmtest.Reply {
+		if r.Last() == "left" || r.Last() == "right" {
+			both.Done()
+			both.Wait()
+		}
+		return script(r)
+	})
+	w.Run("agent-run", "go", "--output-dir", "out", "--session", "top").Exits(0)
+	contains(t, lastRequest(t, model).Body, "left report", "right report")
+	export := gjson.Parse(w.Read("out/export.json"))
+	equal(t, "totals", export.Get("[usage.input,filesChanged.0,subagents.#]").Raw, `[500,"made",2]`)
+	explorer := export.Get(`subagents.#(agent=="explore")`)
+	equal(t, "explorer", explorer.Get("[status,steps,usage.input,model]").Raw, `["finished",1,100,"openai/test-model"]`)
+	contains(t, w.Read("out/subagents/"+explorer.Get("session").Str+".ndjson"), "left report")
+	equal(t, "listed sessions", len(w.Run("agent-session", "ls").Records()), 1)
+
+	w.Run("agent-session", "rewind", "top", "--files").Exits(0)
+	equal(t, "the subagent's file is left", w.Exists("made"), false)
+}
+
+func TestASubagentHasNoMorePermissionThanItsParent(t *testing.T) {
+	w, _ := responsive(t, byTask(map[string][]llmtest.Reply{
+		"go":    {llmtest.Use("task", `{"prompt":"child","agent":"auto-approve"}`), llmtest.Say("done")},
+		"child": {llmtest.Bash("python3 -c 'open(\"ran\",\"w\")'"), llmtest.Say("tried")},
+		"look":  {llmtest.Use("task", `{"prompt":"child","agent":"explore"}`), llmtest.Say("done")},
+	}))
+	w.Run("agent-run", "go").Exits(4)
+	w.Run("agent-run", "look", "--yolo").Exits(4)
+	equal(t, "ran", w.Exists("ran"), false)
+}
+
+func TestTheRunWaitsForBackgroundSubagents(t *testing.T) {
+	release := make(chan struct{})
+	script := byTask(map[string][]llmtest.Reply{
+		"go":   {llmtest.Use("task", `{"prompt":"slow","background":true}`), llmtest.Say("started it"), llmtest.Say("all in")},
+		"slow": {{Text: "slow report", Hold: release}},
+	})
+	w, model := responsive(t, script)
+	w.Write("err", "")
+	run := w.Start("bash", "-c", "agent-run go 2>err")
+	w.Until("it waits", func() bool { return strings.Contains(w.Read("err"), "waiting for subagents") })
+	close(release)
+	run.Finish().Exits(0).Prints("all in")
+	contains(t, lastRequest(t, model).Last(), "slow report")
+}
+
+func TestAStopInterruptsSubagents(t *testing.T) {
+	w, _ := responsive(t, byTask(map[string][]llmtest.Reply{
+		"go":   {llmtest.Use("task", `{"prompt":"slow","background":true}`), llmtest.Say("started it")},
+		"slow": {llmtest.Bash("touch started; sleep 600")},
+	}))
+	run := w.Start("agent-run", "go", "--yolo", "--output-dir", "out")
+	w.Until("the subagent works", func() bool { return w.Exists("started") })
+	_ = run.Process.Signal(syscall.SIGTERM)
+	run.Finish().Exits(3)
+	equal(t, "status", gjson.Get(w.Read("out/export.json"), "subagents.0.status").Str, "stopped")
+}
+
+func TestSubagentsAreCappedInDepthNumberAndTokens(t *testing.T) {
+	var calls []llmtest.Call
+	for i := range 8 {
+		calls = append(calls, llmtest.Call{Name: "task", Arguments: fmt.Sprintf(`{"prompt":"spread","n":%d}`, i)})
+	}
+	w, model := responsive(t, byTask(map[string][]llmtest.Reply{"spread": {{Calls: calls}, llmtest.Say("done")}}))
+	w.Run("agent-run", "spread", "--output-dir", "out").Exits(0)
+	equal(t, "subagents", gjson.Get(w.Read("out/export.json"), "subagents.#").Int(), 32)
+
+	before := len(model.Requests())
+	w.Run("agent-run", "spread", "--max-tokens", "110").Exits(3)
+	equal(t, "requests within the budget", len(model.Requests())-before, 1)
+}
