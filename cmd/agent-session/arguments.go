@@ -42,16 +42,20 @@ func toggle(name, usage string, aliases ...string) cli.Flag {
 	return &cli.BoolFlag{Name: name, Aliases: aliases, Usage: usage, DisableDefaultText: true}
 }
 
-// findSession also knows "latest": the session that --continue would take here.
+// findSession also knows "latest", the newest session of this folder.
 func findSession(st *store.Store, ref string) (store.Session, error) {
-	if ref != "latest" {
-		return st.Find(ref)
+	if ref == "latest" {
+		return latestHere(st, "")
 	}
+	return st.Find(ref)
+}
+
+func latestHere(st *store.Store, terminal string) (store.Session, error) {
 	workspace, err := config.Workspace("")
 	if err != nil {
 		return store.Session{}, err
 	}
-	return st.Latest(workspace, command.TerminalKey())
+	return st.Latest(workspace, terminal)
 }
 
 // findSessions returns the sessions that args name, each once. One unknown name fails them all.
@@ -85,12 +89,21 @@ func namedSessions(c *cli.Context, st *store.Store) ([]store.Session, error) {
 	return findSessions(st, c.Args().Slice())
 }
 
-// argsOrLatest returns the arguments of a verb that defaults to the latest session.
-func argsOrLatest(c *cli.Context) []string {
-	if !c.Args().Present() {
-		return []string{"latest"}
+// sessionsOrCurrent is namedSessions for a verb that defaults to the session that --continue would take.
+func sessionsOrCurrent(c *cli.Context, st *store.Store) ([]store.Session, error) {
+	if c.Args().Present() {
+		return namedSessions(c, st)
 	}
-	return c.Args().Slice()
+	current, err := latestHere(st, command.TerminalKey())
+	return []store.Session{current}, err
+}
+
+// oneOrCurrent is oneSession with that default.
+func oneOrCurrent(c *cli.Context, st *store.Store) (store.Session, error) {
+	if c.Args().Present() {
+		return oneSession(c, st)
+	}
+	return latestHere(st, command.TerminalKey())
 }
 
 // oneSession returns the session of a verb that must be told exactly one.

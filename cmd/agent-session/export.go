@@ -37,7 +37,7 @@ func export(c *cli.Context, st *store.Store) error {
 	if c.Bool("json") && c.IsSet("format") && !asNDJSON {
 		return misuse(c, "--json contradicts --format %s", c.String("format"))
 	}
-	sessions, err := findSessions(st, argsOrLatest(c))
+	sessions, err := sessionsOrCurrent(c, st)
 	if err != nil {
 		return err
 	}

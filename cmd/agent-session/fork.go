@@ -32,7 +32,7 @@ Examples:
 }
 
 func fork(c *cli.Context, st *store.Store) error {
-	sessions, err := findSessions(st, argsOrLatest(c))
+	sessions, err := sessionsOrCurrent(c, st)
 	if err != nil {
 		return err
 	}

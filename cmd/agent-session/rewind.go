@@ -46,7 +46,7 @@ type rewindRecord struct {
 }
 
 func rewind(c *cli.Context, st *store.Store) error {
-	session, err := onlySession(c, st, argsOrLatest(c))
+	session, err := oneOrCurrent(c, st)
 	if err != nil {
 		return err
 	}

@@ -104,7 +104,7 @@ func prune(c *cli.Context, st *store.Store) error {
 	if err != nil {
 		return err
 	}
-	old, err := st.List(store.Filter{Workspace: workspace, UpdatedBefore: cutoff.UnixMilli(), Hidden: true})
+	old, err := st.List(store.Filter{Workspace: workspace, UpdatedBefore: max(1, cutoff.UnixMilli()), Hidden: true})
 	if err != nil {
 		return err
 	}

@@ -31,7 +31,7 @@ func tailVerb() *cli.Command {
 }
 
 func tail(c *cli.Context, st *store.Store) error {
-	session, err := onlySession(c, st, argsOrLatest(c))
+	session, err := oneOrCurrent(c, st)
 	if err != nil {
 		return err
 	}
