@@ -44,7 +44,7 @@ func StopReason(err error) string {
 		return s.reason
 	}
 	switch {
-	case errors.Is(err, llm.ErrNoModel):
+	case errors.Is(err, llm.ErrKeyRefused):
 		return KeyRefused
 	case err != nil:
 		return "error"
