@@ -30,6 +30,9 @@ func (r *review) examineFiles() {
 	for _, path := range r.action.Paths {
 		file := r.examinePath("/", path, how)
 		name := r.policy.places().short(file)
+		if r.policy.places().isDatabase(file) {
+			r.note(forbidden, "%s is the database of sessions; agent-session can read it", name)
+		}
 		if entry := r.policy.places().denies(r.rule.Denylist, path, file); entry != "" {
 			r.note(forbidden, "tools.%s.denylist has %q", tool, entry)
 		}
@@ -95,7 +98,7 @@ func (r *review) examinePath(dir, path string, how use) string {
 
 // guarded reports whether to read a file, whose path has no links, would ask or be denied for what it is.
 func (p *places) guarded(role *role, file string) bool {
-	if p.denies(role.reading.Denylist, file) != "" {
+	if p.denies(role.reading.Denylist, file) != "" || p.isDatabase(file) {
 		return true
 	}
 	return p.sensitivity(file, false) != "" && !slices.ContainsFunc(p.allowing(role.reading.Allowlist, file), func(entry string) bool {

@@ -79,7 +79,7 @@ func (in *inspection) exec(args, roots []word, names []string, inPlace bool) {
 			}
 			// Only as the last word: with +, it may be many, and they must all be files.
 			if arg.text == "{}" && inPlace && i == len(args)-1 && root.text != "" {
-				inner.args[i] = word{text: root.text, single: true, under: &tree{dir: in.dir, root: root, include: names, follows: true}}
+				inner.args[i] = word{text: root.text, single: true, under: &tree{dir: in.dir, root: root, include: names, opensLinks: true}}
 			}
 		}
 		if len(args) > 0 {

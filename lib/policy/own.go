@@ -26,7 +26,7 @@ func (w *walker) ownCommand(c command) bool {
 	case !among("agent-trust agent-session agent-send agent-run agent-chat", name):
 	case len(c.args) == 2 && among("--help -h --version", verb),
 		name == "agent-trust" && among("ls check show explain", verb),
-		name == "agent-session" && among("ls ps show tail search usage wait export", verb) && !mentionsFlag(c, "o output remote"):
+		name == "agent-session" && among("ls list ps show tail search usage wait export", verb) && len(flagValues(c, "remote")) == 0:
 		return plain
 	case name == "agent-trust" && verb != "deny":
 		w.note(escalates, "%s changes which folders are trusted", c)

@@ -32,10 +32,14 @@ const (
 
 // among reports whether a list of words between spaces has the word.
 func among(list, word string) bool {
-	for rest := list; word != "" && rest != ""; {
-		var next string
-		if next, rest, _ = strings.Cut(rest, " "); next == word {
-			return true
+	for from := 0; word != ""; from++ {
+		at := strings.Index(list[from:], word)
+		if at < 0 {
+			break
+		}
+		from += at
+		if end := from + len(word); (from == 0 || list[from-1] == ' ') && (end == len(list) || list[end] == ' ') {
+			return !strings.Contains(word, " ")
 		}
 	}
 	return false
@@ -50,6 +54,8 @@ type places struct {
 	keys      []string
 	startup   []string
 	readable  []string
+	scripts   []string // that hooks and servers run
+	database  string
 	anchors   sync.Map     // an entry of a list to its absolute pattern
 	tracked   sync.Map     // a repository to its trackedFiles
 	hits      atomic.Int32 // searches that have matched a secret file
@@ -59,9 +65,12 @@ func findPlaces(options Options) *places {
 	paths := options.Config.Paths
 	p := &places{paths: paths, workspace: options.Workspace, readable: options.Readable}
 	state := resolve("/", paths.State)
+	p.database = filepath.Join(state, "state.db")
 	p.own = slices.Compact([]string{resolve("/", paths.Config), state})
 	if worktrees := filepath.Join(state, "worktrees"); config.Within(worktrees, filepath.Dir(p.workspace)) {
-		p.worktree = p.workspace
+		if p.worktree = config.ProjectDirs(p.workspace)[0]; !config.Within(worktrees, filepath.Dir(p.worktree)) {
+			p.worktree = p.workspace
+		}
 	}
 	// The file may be a link into a folder of dotfiles.
 	if file := resolve("/", paths.File()); !withinAny(p.own, file) {
@@ -82,8 +91,27 @@ func findPlaces(options Options) *places {
 		}
 	}
 	p.startup = append(p.startup, filepath.Dir(config.ManagedFile))
+	for _, hook := range options.Config.Hooks {
+		p.addScript(strings.Fields(hook.Command))
+	}
+	for _, server := range options.Config.MCPServers {
+		p.addScript(append([]string{server.Command}, server.Args...))
+	}
 	return p
 }
+
+// addScript remembers the file that a command starts, by itself or through an interpreter.
+func (p *places) addScript(words []string) {
+	for _, word := range words[:min(len(words), 2)] {
+		file := resolve(p.workspace, p.paths.Expand(strings.Trim(word, `"';`)))
+		if info, err := os.Stat(file); err == nil && !info.IsDir() {
+			p.scripts = append(p.scripts, file)
+		}
+	}
+}
+
+// isDatabase finds the files that this process must never open: to close one would drop SQLite's locks on it.
+func (p *places) isDatabase(file string) bool { return hasPrefixFold(file, p.database) }
 
 const maxLinks = 40
 
@@ -115,9 +143,16 @@ func resolve(dir, name string) string {
 
 // withinAny ignores case, so it suits what is guarded and not what is allowed.
 func withinAny(dirs []string, file string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool {
-		return len(file) >= len(dir) && strings.EqualFold(file[:len(dir)], dir) && config.Within(file[:len(dir)], file)
-	})
+	for _, dir := range dirs {
+		if (len(file) == len(dir) || len(file) > len(dir) && file[len(dir)] == '/') && hasPrefixFold(file, dir) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasPrefixFold(text, prefix string) bool {
+	return len(text) >= len(prefix) && strings.EqualFold(text[:len(prefix)], prefix)
 }
 
 func (p *places) isReadable(file string) bool {
@@ -133,7 +168,7 @@ func (p *places) sensitivity(file string, writing bool) string {
 	// The folders above the workspace are the user's choice, whatever their names.
 	name := file
 	if config.Within(p.workspace, file) {
-		name = file[len(p.workspace):]
+		name = file[len(strings.TrimSuffix(p.workspace, "/")):]
 	}
 	name = strings.ToLower(name)
 	switch {
@@ -141,7 +176,7 @@ func (p *places) sensitivity(file string, writing bool) string {
 		return "may hold secrets"
 	case p.isOwn(file) && (writing || !p.isReadable(file)):
 		return "is the agent's own configuration or state"
-	case isSettingsName(name) || withinAny(p.startup, file) || writing && hasPart(name, hookNames):
+	case isSettingsName(name) || withinAny(p.startup, file) || writing && (hasPart(name, hookNames) || withinAny(p.scripts, file)):
 		return "decides what other programs run"
 	}
 	return ""

@@ -50,10 +50,10 @@ func findRepository(dir string) repository {
 
 // pointedTo follows a file in which git keeps the path of a folder.
 func pointedTo(file, otherwise string) string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+	text, err := readText(file)
+	if err != nil {
 		return otherwise
 	}
-	text, _ := plaintext.ReadFile(file, maxSecretBytes)
 	return from(filepath.Dir(file), strings.TrimSpace(strings.TrimPrefix(text, "gitdir:")))
 }
 
@@ -63,14 +63,14 @@ func dangerIn(gitDir, commonDir string) string {
 		return "the repository has a post-index-change hook"
 	}
 	for _, file := range []string{commonDir + "/config", gitDir + "/config.worktree"} {
-		text, err := os.ReadFile(file)
-		if err != nil {
-			continue
+		text, err := readText(file)
+		if err != nil && !os.IsNotExist(err) {
+			return "the repository's settings cannot be read"
 		}
-		for line := range strings.Lines(strings.ToLower(string(text))) {
+		for line := range strings.Lines(text) {
 			for part := range strings.SplitSeq(line, "]") {
 				key, value, _ := strings.Cut(part, "=")
-				key, value = strings.TrimSpace(key), strings.TrimSpace(value)
+				key, value = strings.ToLower(strings.TrimSpace(key)), strings.TrimSpace(value)
 				if key == "hookspath" {
 					if _, err := os.Lstat(from(filepath.Dir(commonDir), value) + "/post-index-change"); err == nil {
 						return "the repository has a post-index-change hook"

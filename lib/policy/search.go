@@ -10,6 +10,7 @@ import (
 
 	"agentutils/lib/config"
 	"agentutils/lib/plaintext"
+	"agentutils/lib/safefile"
 )
 
 const (
@@ -28,7 +29,12 @@ type tree struct {
 	// needles are texts of which a line must have one to be shown. Nil means that any line may be.
 	needles   []string
 	recursive bool
-	follows   bool // links
+	// A command may open links to files, and also follow those to folders.
+	opensLinks, follows bool
+}
+
+func (t tree) selects(file string) bool {
+	return (len(t.include) == 0 || matchesAny(t.include, path.Base(file))) && !matchesAny(t.exclude, path.Base(file))
 }
 
 // search judges a command that reads a whole tree. A secret in it matters
@@ -58,9 +64,9 @@ func (w *walker) search(t tree) {
 				w.searchFile(t, file+"/config")
 			}
 			return fs.SkipDir
-		case entry.IsDir() && among(dependencyFolders, entry.Name()) && len(w.role.reading.Denylist) == 0 && !t.follows:
+		case entry.IsDir() && among(dependencyFolders, entry.Name()) && len(w.role.reading.Denylist) == 0:
 			return fs.SkipDir
-		case entry.Type()&fs.ModeSymlink != 0 && t.follows:
+		case entry.Type()&fs.ModeSymlink != 0 && (t.follows || t.opensLinks):
 			w.searchLink(t, root, file)
 		case entry.Type().IsRegular():
 			w.searchFile(t, file)
@@ -79,16 +85,15 @@ func (w *walker) onlyDenialsMatter() bool {
 
 func (w *walker) searchLink(t tree, root, link string) {
 	target := resolve("/", link)
-	if info, err := os.Stat(target); err == nil && info.IsDir() && !config.Within(root, target) {
+	if info, err := os.Stat(target); err == nil && info.IsDir() && t.follows && !config.Within(root, target) {
 		w.unknownFiles(reads, "it follows the link "+w.places.short(link))
-	} else if err == nil && !info.IsDir() {
+	} else if err == nil && !info.IsDir() && t.selects(link) {
 		w.examinePath("/", link, reads)
 	}
 }
 
 func (w *walker) searchFile(t tree, file string) {
-	name := path.Base(file)
-	if !w.places.guarded(w.role, file) || len(t.include) > 0 && !matchesAny(t.include, name) || matchesAny(t.exclude, name) {
+	if !w.places.guarded(w.role, file) || !t.selects(file) {
 		return
 	}
 	if w.places.denies(w.role.reading.Denylist, file) == "" && !w.places.couldShow(file, t.needles) {
@@ -99,9 +104,19 @@ func (w *walker) searchFile(t tree, file string) {
 	w.explainSince(before, ", and the command would read it (the grep tool leaves such files out)")
 }
 
+// readText reads a small file, and never waits on a pipe.
+func readText(name string) (string, error) {
+	file, err := safefile.Open(name)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return plaintext.Read(file, maxSecretBytes)
+}
+
 // holdsCredentials reports whether git's settings have a password in a URL, or a header to send.
 func holdsCredentials(file string) bool {
-	text, _ := plaintext.ReadFile(file, maxSecretBytes)
+	text, _ := readText(file)
 	for line := range strings.Lines(strings.ToLower(text)) {
 		if _, address, _ := strings.Cut(line, "http"); strings.Contains(address, "@") || containsAny(line, "extraheader token password") {
 			return true
@@ -114,10 +129,10 @@ func holdsCredentials(file string) bool {
 // a few that could, all count as if they could: otherwise the verdicts on a
 // series of guesses would spell out the secret.
 func (p *places) couldShow(file string, needles []string) bool {
-	if p.hits.Load() >= maxHits || needles == nil {
+	if p.hits.Load() >= maxHits || needles == nil || p.isDatabase(file) {
 		return true
 	}
-	text, err := plaintext.ReadFile(file, maxSecretBytes)
+	text, err := readText(file)
 	text = strings.ToLower(text)
 	if err == nil && !slices.ContainsFunc(needles, func(needle string) bool { return strings.Contains(text, needle) }) || os.IsNotExist(err) {
 		return false
@@ -198,7 +213,7 @@ func (in *inspection) searchAll(t tree, roots []word) {
 			one = *root.under
 			one.needles = t.needles
 			if t.recursive { // find may hand it a folder, whatever the names in that
-				one.include, one.follows = nil, one.follows || t.follows
+				one.include, one.follows = nil, true
 			}
 		}
 		in.touches = append(in.touches, func() {

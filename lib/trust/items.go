@@ -2,7 +2,7 @@ package trust
 
 import (
 	"crypto/sha256"
-	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"os"
@@ -11,12 +11,16 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/pretty"
 
 	"agentutils/lib/config"
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/policy"
+	"agentutils/lib/prompt"
+	"agentutils/lib/safefile"
 )
 
 const maxSettingsBytes = 1 << 20
@@ -68,39 +72,39 @@ func projectFiles(paths config.Paths, dir string) (text, settings []string) {
 // Describe lists what a workspace would load and run if it were trusted.
 func Describe(paths config.Paths, workspace string) ([]Item, error) {
 	var all []Item
-	for _, dir := range config.ProjectDirs(workspace) {
+	dirs := config.ProjectDirs(workspace)
+	for _, dir := range dirs {
 		text, settings := projectFiles(paths, dir)
 		items, err := settingItems(settings)
 		if err != nil {
 			return nil, err
 		}
-		all = slices.Concat(all, items, textItems(text))
+		all = append(all, items...)
+		if len(text) > 0 && filepath.Ext(text[0]) == ".md" {
+			all = append(all, Item{Kind: "instructions", Name: filepath.Base(text[0]), File: text[0]})
+		}
 	}
+	all = append(all, libraryItems(prompt.Project{Paths: paths, Workspace: workspace, Dirs: dirs})...)
 	for i := range all {
 		all[i].File = relative(workspace, all[i].File)
 	}
 	return all, nil
 }
 
-func textItems(files []string) []Item {
-	var items []Item
-	for _, file := range files {
-		kind := filepath.Base(file)
-		if kind != "skills" && kind != "commands" {
-			items = append(items, Item{Kind: "instructions", Name: kind, File: file})
-			continue
+// libraryItems are the skills and commands that the project adds to the user's own.
+func libraryItems(project prompt.Project) []Item {
+	load := func(project prompt.Project) (items []Item) {
+		library, _ := prompt.Load(project) // a broken file would not load
+		for _, skill := range library.Skills {
+			items = append(items, Item{Kind: "skill", Name: skill.Name, File: skill.Path})
 		}
-		entries, _ := os.ReadDir(file) // what cannot be listed cannot be loaded either
-		for _, entry := range entries {
-			path := filepath.Join(file, entry.Name())
-			if name, ok := strings.CutSuffix(entry.Name(), ".md"); ok && kind == "commands" {
-				items = append(items, Item{Kind: "command", Name: name, File: path})
-			} else if _, err := os.Stat(path + "/SKILL.md"); err == nil && kind == "skills" {
-				items = append(items, Item{Kind: "skill", Name: entry.Name(), File: path + "/SKILL.md"})
-			}
+		for _, command := range library.Commands {
+			items = append(items, Item{Kind: "command", Name: command.Name, File: command.Path})
 		}
+		return items
 	}
-	return items
+	own := load(prompt.Project{Paths: project.Paths, Workspace: project.Workspace})
+	return slices.DeleteFunc(load(project), func(item Item) bool { return slices.Contains(own, item) })
 }
 
 // pinOf digests the very items that Describe shows, so layout and comments do
@@ -136,10 +140,10 @@ func settingItems(files []string) ([]Item, error) {
 type table = map[string]any
 
 func configItems(file string) ([]Item, error) {
-	if _, err := config.LoadFile(file); err != nil {
-		return nil, err
+	settings, err := readTOML(file)
+	if _, ok := errors.AsType[*fault.Error](err); !ok { // the loader's message names the line
+		_, err = config.LoadFile(file)
 	}
-	settings, err := readTable(file, toml.Unmarshal)
 	var items []Item
 	for _, key := range slices.Sorted(maps.Keys(settings)) {
 		kind := map[string]string{"hooks": "hook", "mcp_servers": "mcp server", "providers": "provider", "tools": "permission"}[key]
@@ -168,7 +172,7 @@ func agentItems(folder string) ([]Item, error) {
 		if err != nil {
 			return nil, err
 		}
-		settings, err := readTable(file, toml.Unmarshal)
+		settings, err := readTOML(file)
 		if err != nil {
 			return nil, err
 		}
@@ -178,14 +182,21 @@ func agentItems(folder string) ([]Item, error) {
 	return items, err
 }
 
+// mcpItems reads with the parser that starts the servers. Another might take
+// the last of two equal keys where that takes the first, and pin the wrong one.
 func mcpItems(file string) ([]Item, error) {
-	settings, err := readTable(file, json.Unmarshal)
+	text, err := readText(file)
 	var items []Item
-	for _, key := range slices.Sorted(maps.Keys(settings)) {
-		if servers, ok := settings[key].(table); ok {
-			items = append(items, entryItems("mcp server", file, servers)...)
+	for _, servers := range gjson.GetMany(string(pretty.Spec([]byte(text))), "mcpServers", "servers") {
+		servers.ForEach(func(name, server gjson.Result) bool {
+			items = append(items, Item{"mcp server", name.Str, file, asJSON(server.Value()), true})
+			return true
+		})
+		if servers.Exists() {
+			break
 		}
 	}
+	slices.SortStableFunc(items, func(a, b Item) int { return strings.Compare(a.Name, b.Name) })
 	return items, err
 }
 
@@ -197,19 +208,26 @@ func entryItems(kind, file string, entries table) []Item {
 	return items
 }
 
-func readTable(file string, unmarshal func([]byte, any) error) (table, error) {
+func readTOML(file string) (table, error) {
 	settings := table{}
-	text, err := plaintext.ReadFile(file, maxSettingsBytes)
-	if err == nil && strings.TrimSpace(text) != "" {
-		err = unmarshal([]byte(text), &settings)
+	text, err := readText(file)
+	if err == nil {
+		err = toml.Unmarshal([]byte(text), &settings)
 	}
-	if syntax, ok := err.(*json.SyntaxError); ok {
-		file = fmt.Sprintf("%s:%d", file, 1+strings.Count(text[:syntax.Offset], "\n"))
+	return settings, err
+}
+
+// readText takes a dangling link for an empty file, as the loaders do.
+func readText(name string) (text string, err error) {
+	file, err := safefile.Open(name)
+	if err == nil {
+		defer file.Close()
+		text, err = plaintext.Read(file, maxSettingsBytes)
 	}
-	if err != nil {
-		return nil, fault.New(fault.Usage, "%s: %w", file, err).Hint("mend the file, or remove it")
+	if err != nil && !os.IsNotExist(err) {
+		return "", fault.New(fault.Usage, "cannot read %s: %w", name, err).Hint("make it a readable file, or remove it")
 	}
-	return settings, nil
+	return text, nil
 }
 
 // asJSON writes a value with its keys in order.
