@@ -35,6 +35,11 @@ func (h *highlighter) line(line string) (spans []style.Span) {
 	if h.lexer == nil || len(line) > maxLexedBytes {
 		return []style.Span{{Text: line}}
 	}
+	defer func() {
+		if recover() != nil { // how chroma's iterators report an error
+			spans = []style.Span{{Text: line}}
+		}
+	}()
 	if len(h.open) > maxLexedBytes {
 		h.open = h.open[:strings.IndexByte(h.open, '\n')+1]
 	}

@@ -104,7 +104,7 @@ func BenchmarkLongAnswer(b *testing.B) {
 		{"table", "| a | b |\n|---|---|\n", "| some words in a cell | 12345 |\n"},
 		{"line", "", "words that never end "},
 	} {
-		for _, size := range []int{64 << 10, 1 << 20} {
+		for _, size := range []int{16 << 10, 256 << 10} {
 			source := []byte(shape.start + strings.Repeat(shape.repeated, size/len(shape.repeated)))
 			b.Run(fmt.Sprintf("%s/%dKB", shape.name, size>>10), func(b *testing.B) {
 				b.SetBytes(int64(len(source)))

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"agentutils/lib/clitest"
+	"agentutils/lib/llmtest"
+)
+
+func TestNeedsATerminal(t *testing.T) {
+	clitest.New(t).Run("agent-chat").Exits(1).Says("agent-run")
+}
+
+func TestFirstRun(t *testing.T) {
+	term := newTerminal(t, llmtest.Reply{Status: 401}, say("OK"), say("hello there"))
+	term.Env = slices.DeleteFunc(term.Env, func(v string) bool {
+		return strings.HasPrefix(v, "OPENAI_API_KEY") || strings.HasPrefix(v, "AGENT_MODEL")
+	})
+	term.launch("hi")
+	term.sees("Which provider?").write("9").sees("Where is it?").enter(term.model.URL + "/v1").enter("m").enter("wrong-key-123").sees("nothing was saved")
+	if term.Exists("~/agent/config.toml") {
+		t.Fatal("a refused key was saved")
+	}
+	term.until("openai's number", func(text string) bool {
+		before, _, found := strings.Cut(text, ". openai\n")
+		return found && term.write(before[len(before)-1:]) != nil
+	})
+	term.sees("Paste your openai").enter(" right-key-123 ").sees("hello there").seesTimes("right-key", 0)
+	info, err := os.Stat(term.Path("~/agent/keys/openai"))
+	if key := term.request(2).Header.Get("Authorization"); key != "Bearer right-key-123" || err != nil || info.Mode().Perm() != 0o600 {
+		t.Errorf("sent %q, stored as %v, %v", key, info, err)
+	}
+	term.Run("agent-run", "again").Exits(0)
+}
+
+func TestTrust(t *testing.T) {
+	term := newTerminal(t)
+	term.Write("AGENTS.md", "the project's rules")
+	term.Write(".agent/config.toml", "[[hooks]]\nevent = 'turn_end'\ncommand = 'touch hooked'\n")
+	term.launch("go")
+	term.sees("AGENTS.md", "touch hooked", "Trust this folder?").answer("2").sees("done").idle()
+	if strings.Contains(term.request(0).Body, "project's rules") || term.Exists("hooked") {
+		t.Fatal("it loaded what was not trusted")
+	}
+	term.launch("go")
+	term.answer("1").told(1, "the project's rules")
+	term.Run("agent-trust", "check").Exits(0)
+}
+
+func TestTrustFlagIsStored(t *testing.T) {
+	term := newTerminal(t)
+	term.Write("AGENTS.md", "rules")
+	term.start("--trust").Run("agent-trust", "check").Exits(0)
+}
+
+func TestResumePickerSearchesAndDeletes(t *testing.T) {
+	term := newTerminal(t)
+	for _, prompt := range []string{"about dogs", "about cats", "unwanted"} {
+		term.Run("agent-run", prompt).Exits(0)
+	}
+	term.launch("--resume")
+	term.sees("❯ unwanted").write("d").sees("d again").write("d").seesTimes("unwanted", 0).enter("/dog").sees("▌ about dogs")
+	term.enter("more").asked(3, "about dogs", "more")
+	term.idle().enter("/continue").sees("❯ about cats").enter("").sees("▌ about cats")
+	if left := term.Run("agent-session", "ls").Records(); len(left) != 2 {
+		t.Errorf("%d sessions are left", len(left))
+	}
+}
+
+func TestRewindRestoresFilesAndTheMessage(t *testing.T) {
+	term := newTerminal(t, say("first"), llmtest.Use("write", `{"path":"a","content":"x"}`), say("second")).start("one").sees("first").idle()
+	term.enter("two").sees("second").idle().press("Escape", "Escape").sees("❯ two").enter("").answer("1").sees("› two")
+	if term.enter(" again").asked(3, "one", "two again"); term.Exists("a") {
+		t.Error("the file is still there")
+	}
+}
+
+func TestNamesBranchesAndClear(t *testing.T) {
+	term := newTerminal(t).start("--instance-id", "shop", "one").sees("done").idle()
+	term.enter("/branch copy").sees("--resume copy").enter("/rename old shop").enter("/export out.md").holds("out.md", "one")
+	term.enter("/export out.md").sees("cannot export").enter("/clear").sees("--resume 'old shop'").enter("fresh").asked(1, "fresh")
+	term.start("--instance-id", "copy", "two").asked(2, "one", "two")
+	term.launch("--instance-id", "copy")
+	term.sees("exit 6, restored")
+}
+
+func TestSettingsAreSaved(t *testing.T) {
+	term := newTerminal(t)
+	term.Config("# mine\nmouse = true\n")
+	term.start().enter("/theme").sees("❯ terminal").enter("li").enter("/thinking high").sees("test-model (high)")
+	row := len(strings.Split(strings.TrimRight(term.tmux("capture-pane", "-p"), "\n"), "\n"))
+	term.write(fmt.Sprintf("\x1b[<0;20;%dM", row)).sees("Model ›").enter("openai/not-listed-zzz").sees("openai/not-listed-zzz (high)")
+	term.enter("/config").enter("mouse").holds("~/agent/config.toml", "# mine\nmouse = false\ntheme = 'light'\nthinking = 'high'\nactive_model = 'openai/not-listed-zzz'\n")
+	term.enter("go").told(0, `"not-listed-zzz"`)
+}
+
+func TestReports(t *testing.T) {
+	term := newTerminal(t, say("wrote it"), say("a summary"))
+	term.Sh("git init -q && echo old >a && git add a && git commit -qm a && echo new >a && touch b").Exits(0)
+	term.Config("[mcp_servers.docs]\ncommand = 'none'\ndisabled = true\n")
+	term.start().enter("/diff").sees("1 - old", "1 + new", "Untracked: b").idle().enter("/init").told(0, "write an AGENTS.md")
+	term.sees("wrote it").idle().write("/help\r/context\r/skills\r/mcp\r").sees("shift+tab", "Tool definitions", "No skills", "docs  disabled")
+	term.enter("/compact the tests").sees("The context went from").told(1, "the tests")
+}
+
+func TestSignalsAndAClosedTerminalLoseNothing(t *testing.T) {
+	term := newTerminal(t, llmtest.Reply{Text: "first half", Stall: true}, llmtest.Reply{Text: "second half", Stall: true})
+	term.start("--session", "s", "go").sees("first half").signal(syscall.SIGTERM)
+	term.sees("exit 3, restored").start("--session", "s").sees("first half").enter("on").sees("second half").write("queued\rdraft").sees("› draft")
+	term.hangUp()
+	term.Until("it has ended", func() bool { return term.Run("agent-session", "ps").Stdout == "" })
+	term.start("--session", "s").sees("second half").press("Up").sees("› draft").press("Up").sees("› queued")
+}
+
+func TestWorktreeAtExit(t *testing.T) {
+	term := newTerminal(t)
+	term.Sh("git init -q && git commit -qm a --allow-empty").Exits(0)
+	term.start("--worktree", "clean").press("C-d").sees("Removed the worktree", "exit 0")
+	term.start("--worktree", "used").enter("!touch a").sees("▌ $ touch a").idle().press("C-c", "C-c").answer("1").sees("Kept the worktree", "exit 0")
+	if list := term.Sh("git worktree list").Prints("[used]"); strings.Contains(list.Stdout, "clean") {
+		t.Errorf("left behind: %s", list.Stdout)
+	}
+}

@@ -1,0 +1,237 @@
+package tui
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+
+	"agentutils/lib/command"
+	"agentutils/lib/config"
+	"agentutils/lib/fault"
+	"agentutils/lib/llm"
+	"agentutils/lib/session"
+	"agentutils/lib/store"
+	"agentutils/lib/trust"
+	"agentutils/lib/tui/dialog"
+	"agentutils/lib/tui/editor"
+	"agentutils/lib/tui/queue"
+	"agentutils/lib/tui/style"
+	"agentutils/lib/worktree"
+)
+
+// errLeft ends the program when the user has cancelled a question at its start.
+var errLeft = command.Silently(fault.Stopped)
+
+// start asks what must be asked, and opens the first session.
+func (c *chat) start() error {
+	dir, err := config.Workspace(c.options.Dir)
+	if err != nil {
+		return err
+	}
+	if err := c.pickSessionAtStart(dir); err != nil {
+		return err
+	}
+	if past, err := c.store.Find(cmp.Or(c.options.Resume, c.options.Name)); err == nil && c.options.Dir == "" {
+		if home, err := config.Workspace(past.Workspace); err == nil && (c.options.Name == "" || c.options.Name == past.Name) {
+			dir = home
+		}
+	}
+	if err := c.settleTrust(dir); err != nil {
+		return err
+	}
+	opened, err := session.Open(c.ctx, c.options)
+	if errors.Is(err, llm.ErrNoModel) && !c.hosted {
+		if err = c.firstRun(); err == nil {
+			opened, err = session.Open(c.ctx, c.options)
+		}
+	}
+	if err != nil {
+		return err
+	}
+	c.worktree = opened.Worktree()
+	c.adopt(opened)
+	if c.options.Prompt != "" {
+		c.report(c.history.Add(c.options.Prompt))
+		c.enqueue(classify(queue.Item{Text: c.options.Prompt}, false))
+	}
+	return nil
+}
+
+func (c *chat) pickSessionAtStart(dir string) (err error) {
+	if !c.options.PickResume {
+		return nil
+	}
+	if c.options.UseWorktree && c.options.Worktree != "" {
+		if dir, err = c.worktreeDir(dir); err != nil {
+			return err
+		}
+	}
+	if c.options.Resume, err = c.pickSession(dir, ""); err == nil && c.options.Resume == "" {
+		return errLeft
+	}
+	return err
+}
+
+// settleTrust stores --trust, or asks about a folder that has something to load.
+func (c *chat) settleTrust(dir string) error {
+	switch {
+	case c.hosted:
+		return nil
+	case c.options.Trust:
+		c.options.Trust = false
+		return trust.Decide(c.store, c.paths, dir, true)
+	case c.options.UseWorktree:
+		return nil
+	}
+	folder, err := trust.Load(c.store, c.paths, dir, false)
+	if err != nil || !folder.NeedsDecision() {
+		return err
+	}
+	items, err := trust.Describe(c.paths, dir)
+	if err != nil {
+		c.report(err) // what cannot be shown cannot be agreed to
+		return nil
+	}
+	heading := " would load:"
+	if folder.Changed {
+		heading = " has changed since you trusted it. It would now load:"
+	}
+	width := c.transcript.width()
+	lines := style.Plain.Wrap(c.short(dir)+heading, width)
+	for _, item := range items {
+		lines = append(lines, style.Hang("  ", "    ", style.Accent.Wrap(item.String(), width-4))...)
+	}
+	c.transcript.print(paragraph, lines...)
+	form := &dialog.Form{Title: "Trust this folder?", Choices: []string{"Trust folder", "Not now: go on without these files", "Never: do not ask again"}}
+	switch {
+	case !c.show(c.ctx, c.unbidden(form)):
+		return errLeft
+	case form.Choice == 1:
+		return nil
+	}
+	return trust.Decide(c.store, c.paths, dir, form.Choice == 0)
+}
+
+// adopt makes a session the chat's own, and shows where it stands.
+func (c *chat) adopt(opened *session.Session) {
+	status, cfg := opened.Status(), opened.Config()
+	c.session, c.sources, c.unfolded = opened, sources{}, 0
+	c.stale, c.urgent = true, true
+	c.history = editor.History{Dir: status.Dir}
+	if config.On(cfg.SessionLogging.Enabled, true) {
+		c.history.Path = filepath.Join(c.paths.State, "history.ndjson")
+	}
+	c.console.SetMouse(config.On(cfg.Mouse, false))
+	knownTheme := style.Use(cfg.Theme)
+
+	c.transcript.dir, c.transcript.todos = status.Dir, nil
+	place := strings.TrimSpace(c.short(status.Dir) + "  " + status.Name)
+	c.transcript.print(paragraph, style.Wrap([]style.Span{{Text: "agent-chat", Style: style.Bold}, {Text: "  " + place, Style: style.Dim}}, c.transcript.width())...)
+	if !knownTheme {
+		c.report(unknownTheme(cfg.Theme))
+	}
+	c.transcript.replay(opened.Log().Active())
+	if paused, _ := opened.Log().Paused(); paused != nil {
+		c.resumesCall = true
+	}
+}
+
+// switchTo leaves the session for a past one or, with no reference, for a new one like it.
+func (c *chat) switchTo(ref string) error {
+	status, options := c.session.Status(), c.options
+	options.Name, options.Continue, options.UseWorktree, options.Resume = "", false, false, ref
+	options.Dir, options.Agent, options.Model, options.Thinking = status.Dir, status.Agent, status.Model, status.Thinking
+	options.AutoApprove, options.Trust = status.AutoApprove && status.Agent != autoApproveAgent, options.Trust || c.worktree != nil
+	if ref != "" {
+		past, err := c.store.Find(ref)
+		if err != nil || past.ID == status.ID {
+			return err
+		}
+		options.Agent, options.Model, options.Thinking = "", "", ""
+		if past.Workspace != status.Dir { // what was granted here does not hold there
+			options.Dir, options.Trust, options.AutoApprove = "", false, false
+		}
+	}
+	opened, err := session.Open(c.ctx, options)
+	if err != nil {
+		return err
+	}
+	resume := c.resumeCommand()
+	err = c.session.Close()
+	c.freshScreen()
+	c.adopt(opened)
+	if resume != "" && ref == "" {
+		c.transcript.print(compact, resume)
+	}
+	return err
+}
+
+func (c *chat) freshScreen() {
+	c.console.Clear()
+	c.transcript.last, c.transcript.todos = nothing, nil
+}
+
+// resumeCommand paints the line that brings the session back, or is "" if there will be nothing to resume.
+func (c *chat) resumeCommand() string {
+	record := c.session.Record()
+	if record.Unlogged || len(c.session.Log()) == 0 {
+		return ""
+	}
+	return resumeLine(record)
+}
+
+// resumeLine is not wrapped, so that it can be copied whole.
+func resumeLine(record store.Session) string {
+	return style.Dim.Paint("To resume: ") + style.Plain.Paint(shellquote.Join("agent-chat", "--resume", cmp.Or(record.Name, record.ID)))
+}
+
+// short writes the home folder as ~.
+func (c *chat) short(path string) string {
+	if home := c.paths.Home; len(home) > 1 && config.Within(home, path) {
+		return "~" + path[len(home):]
+	}
+	return path
+}
+
+// leaveWorktree removes a worktree that this chat made, after asking if there is work in it.
+func (c *chat) leaveWorktree() error {
+	w, ctx := c.worktree, context.WithoutCancel(c.ctx)
+	if w == nil || !w.Created {
+		return nil
+	}
+	pristine, err := w.Pristine(ctx)
+	if err != nil {
+		return err
+	}
+	form := &dialog.Form{
+		Title:   fmt.Sprintf("The worktree %s has changes.", w.Branch),
+		Choices: []string{"Keep it", "Remove it and lose what is not committed"},
+	}
+	if !pristine && (c.hosted || !c.show(c.ctx, c.unbidden(form)) || form.Choice == 0) {
+		c.transcript.note("Kept the worktree " + c.short(w.Path))
+		return nil
+	}
+	if err := w.Remove(ctx, !pristine); err != nil {
+		return err
+	}
+	c.transcript.note("Removed the worktree " + w.Branch)
+	return nil
+}
+
+// worktreeDir returns where the named worktree's sessions were started.
+func (c *chat) worktreeDir(dir string) (string, error) {
+	w, err := worktree.Open(c.ctx, c.paths.State, dir, c.options.Worktree)
+	if err != nil {
+		return "", err
+	}
+	defer w.Close()
+	if dir, err = config.Workspace(w.Dir()); w.Created {
+		err = cmp.Or(err, w.Remove(c.ctx, false))
+	}
+	return dir, err
+}
