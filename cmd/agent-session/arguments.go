@@ -30,6 +30,7 @@ func withStore(verb func(*cli.Context, *store.Store) error) cli.ActionFunc {
 			return err
 		}
 		defer st.Close()
+		store.DeferSuspension()
 		return verb(c, st)
 	}
 }

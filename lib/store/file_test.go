@@ -40,6 +40,8 @@ func play(role, dir string) error {
 		}
 	case "unprivileged":
 		_ = syscall.Setuid(65534) // only root can, and only root needs to
+	case "endless":
+		DeferSuspension()
 	case "racer":
 		_, _ = os.Stdin.Read(make([]byte, 1)) // the starting gun
 	}
@@ -127,6 +129,26 @@ func TestAKilledWriterKeepsWhatItStoredAndOwnsNothing(t *testing.T) {
 		}
 		checkIntegrity(t, s)
 		check(t, s.Close())
+	}
+}
+
+func TestCtrlZNeverStopsAProcessWithinATransaction(t *testing.T) {
+	dir := t.TempDir()
+	cmd := player(t, "endless", dir)
+	lines := bufio.NewScanner(must(cmd.StdoutPipe()))
+	check(t, cmd.Start())
+	defer func() { _, _ = cmd.Process.Kill(), cmd.Wait() }()
+	lines.Scan()
+	s := openAt(t, dir)
+	for range 10 {
+		check(t, cmd.Process.Signal(syscall.SIGTSTP))
+		var status syscall.WaitStatus
+		if must(syscall.Wait4(cmd.Process.Pid, &status, syscall.WUNTRACED, nil)); !s.emptyWAL(0) {
+			t.Fatal("the suspended process holds a lock")
+		}
+		check(t, cmd.Process.Signal(syscall.SIGCONT))
+		for sizeOf(s.path+"-wal") == 0 && lines.Scan() { // until it is at work again
+		}
 	}
 }
 

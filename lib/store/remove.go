@@ -85,8 +85,8 @@ func deleteSessions(tx conn, ids []string) (hadMessages bool, err error) {
 // rewrite builds the file anew. secure_delete overwrites a deleted row, but not
 // the stale copies that SQLite left wherever it had moved the row between pages.
 func (s *Store) rewrite() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock()
+	defer s.unlock()
 	_, err := s.db.Exec("VACUUM")
 	emptied := s.emptyWAL(5000)
 	switch {

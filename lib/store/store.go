@@ -115,8 +115,8 @@ func sizeOf(path string) int64 {
 
 // Close closes the file. Ownerships last until they are released.
 func (s *Store) Close() error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock()
+	defer s.unlock()
 	if s.wrote {
 		s.wrote = false
 		s.leaveShortWAL()
@@ -127,16 +127,16 @@ func (s *Store) Close() error {
 
 // read lends out the connection. Each statement sees the latest commit.
 func (s *Store) read(query func(db conn) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock()
+	defer s.unlock()
 	return s.explain(query(s.db))
 }
 
 // write runs change in one transaction, which holds the write lock from its
 // start. change must not call a method of the Store that uses the file.
 func (s *Store) write(change func(tx conn) error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	s.lock()
+	defer s.unlock()
 	if !s.wrote {
 		if _, err := s.db.Exec("PRAGMA wal_autocheckpoint = 0"); err != nil { // see wal.go
 			return s.explain(err)
