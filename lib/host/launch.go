@@ -79,7 +79,8 @@ func (d Desk) childEnv(terms Terms) []string {
 	return append(without(environ(terms), "AGENT_HOME"), "AGENT_HOME="+d.Paths.State)
 }
 
-func (d Desk) checkTool(tool string, asked Terms) error {
+func (d Desk) checkTool(s store.Session, asked Terms) error {
+	tool := s.Tool
 	if tool == store.OwnTool {
 		return nil
 	}
@@ -89,6 +90,9 @@ func (d Desk) checkTool(tool string, asked Terms) error {
 	}
 	if flags := asked.flags(); len(flags) > 0 {
 		return fault.New(fault.Usage, "%s applies only to our own agent, not to %s", flags[0], tool).Hint("set that in %s's own settings", tool)
+	}
+	if s.ID != "" && len(v.Resume) == 0 {
+		return v.cannot("resumed or forked")
 	}
 	if _, err := exec.LookPath(v.Command); err != nil {
 		return fault.New(fault.Usage, "%s is not installed, or not on the PATH", v.Command).

@@ -96,7 +96,7 @@ func (d Desk) admit(ctx context.Context, s store.Session, asked Terms) (Terms, e
 	if err != nil {
 		return terms, err
 	}
-	if err := cmp.Or(d.checkTool(s.Tool, asked), d.checkRoom()); err != nil {
+	if err := cmp.Or(d.checkTool(s, asked), d.checkRoom()); err != nil {
 		return terms, err
 	}
 	if s.Tool == store.OwnTool {
@@ -186,7 +186,7 @@ func (d Desk) readmit(ctx context.Context, s store.Session, asked Terms) (Terms,
 	if s.Unlogged {
 		return terms, s.HasLog()
 	}
-	if err := cmp.Or(d.checkTool(s.Tool, asked), d.checkRoom()); err != nil {
+	if err := cmp.Or(d.checkTool(s, asked), d.checkRoom()); err != nil {
 		return terms, err
 	}
 	if err := d.approveWork(ctx, s, "resume "+called(s)+", which may do more than this session"); err != nil {

@@ -1,0 +1,58 @@
+package session
+
+import (
+	"slices"
+	"time"
+
+	"agentutils/lib/agent"
+	"agentutils/lib/event"
+	"agentutils/lib/fault"
+	"agentutils/lib/host"
+	"agentutils/lib/store"
+)
+
+// budgets are the caps that this process was started under, and then its own.
+func (s *Session) budgets() []host.Budget {
+	top := s.top()
+	budgets, own := slices.Clone(top.live.inherited), top.options.Budget
+	if own.Tokens > 0 || own.CostUSD > 0 {
+		budgets = append(budgets, host.Budget{Session: top.ID(), Since: top.live.started, Tokens: own.Tokens, CostUSD: own.CostUSD})
+	}
+	if own.DailyUSD > 0 {
+		budgets = append(budgets, host.Budget{Session: top.ID(), Since: midnight(), CostUSD: own.DailyUSD})
+	}
+	return budgets
+}
+
+func midnight() int64 {
+	year, month, day := time.Now().Date()
+	return time.Date(year, month, day, 0, 0, 0, 0, time.Local).UnixMilli()
+}
+
+// liveEnv passes the budgets on to the sessions that commands open.
+func (s *Session) liveEnv() []string { return host.BudgetEnv(s.budgets()) }
+
+// overInheritedBudget checks the caps that are shared with other processes, which the meter cannot see.
+func (s *Session) overInheritedBudget() error {
+	top, model := s.top(), read(s, &s.model)
+	budgets := top.live.inherited
+	if top.live.hasChildren.Load() {
+		budgets = s.budgets()
+	}
+	for _, b := range budgets {
+		used, spent, err := s.store.Spent(b.Session, b.Since)
+		owner := "session " + store.ShortID(b.Session) + " and those it started"
+		const hint = "resume this session from your own shell to go on without that limit"
+		switch {
+		case err != nil:
+			return err
+		case b.Tokens > 0 && used.Total() >= b.Tokens:
+			return agent.Stop("max_tokens", fault.New(fault.Stopped, "%s have used %d tokens, of a limit of %d", owner, used.Total(), b.Tokens).Hint(hint))
+		case b.CostUSD > 0 && model.Cost(event.Usage{}) == nil:
+			return fault.New(fault.Usage, "%s share a cost cap, and the price of %s is unknown", owner, model.Ref).Hint("use a model that has a price")
+		case b.CostUSD > 0 && spent >= b.CostUSD:
+			return agent.Stop("max_cost", fault.New(fault.Stopped, "%s have spent $%.4f, of a limit of $%g", owner, spent, b.CostUSD).Hint(hint))
+		}
+	}
+	return nil
+}
