@@ -97,8 +97,8 @@ func TestEditNeverQuotesAHiddenFile(t *testing.T) {
 	d := newDesk(t)
 	d.Hidden = func(string) bool { return true }
 	d.put("f", "PASSWORD =  hunter2\n")
-	err := d.fails("edit", editOf("PASSWORD = guess", "x"), "not in f")
-	if said := err.Error() + d.gives("edit", editOf("PASSWORD=", "PASS="), "Edited").Text; strings.Contains(said, "hunter2") {
+	refusal := d.fails("edit", editOf("PASSWORD = guess", "x"), "not in f")
+	if said := refusal + d.gives("edit", editOf("PASSWORD=", "PASS="), "Edited").Text; strings.Contains(said, "hunter2") {
 		t.Errorf("got %q", said)
 	}
 }

@@ -88,13 +88,14 @@ func (d *desk) gives(name string, args with, want string) Output {
 	return output
 }
 
-func (d *desk) fails(name string, args with, want string) error {
+// fails makes a call that must fail with some text in its error, and returns all of that.
+func (d *desk) fails(name string, args with, want string) string {
 	d.t.Helper()
 	output, err := d.call(name, args)
 	if err == nil || !strings.Contains(err.Error(), want) {
 		d.t.Fatalf("%s %.300s: got %.300q, %v; want the error %q", name, fmt.Sprint(args), output.Text, err, want)
 	}
-	return err
+	return err.Error()
 }
 
 func TestSpecsAreSmallAndValid(t *testing.T) {

@@ -32,9 +32,9 @@ func (w *Workspace) writeTool() Tool {
 				verb, content := "Created", args.Content
 				if before.Exists {
 					if text != "" && w.readUnsent(file) {
-					return revision{}, fmt.Errorf("you wrote this before you had seen %s. Look at what read returned, then write again", file.name)
-				}
-				verb, content = "Replaced", inStyleOf(text, content)
+						return revision{}, fmt.Errorf("you wrote this before you had seen %s. Look at what read returned, then write again", file.name)
+					}
+					verb, content = "Replaced", inStyleOf(text, content)
 				}
 				lines := strings.Count(content, "\n")
 				if !strings.HasSuffix(content, "\n") && content != "" {
