@@ -28,7 +28,7 @@ type anthropicRequest struct {
 	Temperature  *float64           `json:"temperature,omitempty"`
 	Thinking     *anthropicThinking `json:"thinking,omitempty"`
 	OutputConfig *reasoning         `json:"output_config,omitempty"`
-	ToolChoice   map[string]string  `json:"tool_choice,omitempty"`
+	ToolChoice   json.RawMessage    `json:"tool_choice,omitempty"`
 	Tools        []anthropicTool    `json:"tools,omitempty"`
 	System       []anthropicBlock   `json:"system,omitempty"`
 }
@@ -73,9 +73,8 @@ func (anthropicWire) path(Model) string { return "/messages" }
 
 func (anthropicWire) open(c *Client, request Request) opening {
 	body := anthropicRequest{Model: c.model.Name, Stream: true, MaxTokens: cmp.Or(request.MaxOutput, anthropicDefaultOutput), Temperature: c.model.temperature}
-	if request.ForceTool != "" { // it rules thinking out
-		body.ToolChoice = map[string]string{"type": "tool", "name": request.ForceTool}
-	} else if !c.quirks.noThinking {
+	body.ToolChoice = toolChoice(request, map[string]string{"type": "any"}, map[string]string{"type": "tool", "name": request.ForceTool})
+	if !c.quirks.noThinking && request.ForceTool == "" { // forcing a tool rules thinking out
 		body.think(c)
 	}
 	for _, spec := range request.Tools {

@@ -82,16 +82,8 @@ func (w chatWire) open(c *Client, request Request) opening {
 	if !c.quirks.noThinking {
 		body.think(c.model)
 	}
-	if request.ForceTool != "" {
-		body.ToolChoice = marshal(chatFunction(request.ForceTool))
-	}
+	body.ToolChoice = toolChoice(request, "required", chatFunction(request.ForceTool))
 	for _, spec := range request.Tools {
-		if request.ForceTool != "" && s.name == llamaCpp { // it cannot be told which tool to call, only that it must
-			body.ToolChoice = marshal("required")
-			if spec.Name != request.ForceTool {
-				continue
-			}
-		}
 		tool := chatFunction(spec.Name)
 		tool.Function.Description, tool.Function.Parameters = spec.Description, objectSchema(spec.Schema)
 		body.Tools = append(body.Tools, tool)

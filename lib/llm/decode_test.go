@@ -53,13 +53,15 @@ func TestUsageIsEstimatedWhenNoneComes(t *testing.T) {
 	}
 }
 
-func TestACallCutAtTheLimitIsDroppedWhateverTheServerSays(t *testing.T) {
-	client, _ := clientOf(t, "chat", llmtest.Reply{Calls: []llmtest.Call{{Name: "bash"}}, Usage: event.Usage{Input: 1, Output: 50}})
-	request := asking(user("go"))
-	request.MaxOutput = 50
-	reply, _ := mustStream(t, client, request)
-	equal(t, "stop", reply.Stop, event.StopLength)
-	equal(t, "calls", len(reply.ToolCalls), 0)
+func TestAReplyThatFillsTheLimitIsCutWhateverTheServerSays(t *testing.T) {
+	for _, cut := range []llmtest.Reply{llmtest.Use("bash", ""), llmtest.Say("Once upon a")} {
+		client, _ := clientOf(t, "responses", cut)
+		request := asking(user("go"))
+		request.MaxOutput = llmtest.DefaultUsage.Output
+		reply, _ := mustStream(t, client, request)
+		equal(t, "stop", reply.Stop, event.StopLength)
+		equal(t, "calls", len(reply.ToolCalls), 0)
+	}
 }
 
 func TestGeminiEndings(t *testing.T) {

@@ -57,7 +57,7 @@ func TestForcingATool(t *testing.T) {
 	} {
 		client, request := NewClient(hostedModel(t, ref, "high")), asking(user("go"))
 		sent(client, request)
-		request.ForceTool = "bash"
+		request.ForceTool, request.Tools = "bash", append(request.Tools, event.ToolSpec{Name: "other"})
 		equal(t, ref, gjson.Get(sent(client, request), "[tool_choice,toolConfig,thinking]").Raw, want)
 	}
 }

@@ -100,8 +100,8 @@ func (c *Client) finish(r *reply, request Request, body requestBody) *event.Mess
 			m.ToolCalls, lastCall = append(m.ToolCalls, c.toolCall(d)), d
 		}
 	}
-	// Some gateways report calls as complete when the limit has cut one short.
-	if limit := cmp.Or(request.MaxOutput, c.model.MaxOutput); limit > 0 && r.usage.Output >= limit && lastCall != nil && !json.Valid(lastCall.body) {
+	// Some servers report a reply as complete when the limit has cut it short.
+	if limit := cmp.Or(request.MaxOutput, c.model.MaxOutput); limit > 0 && r.usage.Output == limit && (lastCall == nil || !json.Valid(lastCall.body)) {
 		m.Stop = event.StopLength
 	}
 	if r.refused {

@@ -15,17 +15,17 @@ import (
 type responsesWire struct{}
 
 type responsesRequest struct {
-	Model           string            `json:"model"`
-	Stream          bool              `json:"stream"`
-	Store           bool              `json:"store"`
-	Include         []string          `json:"include,omitempty"`
-	MaxOutputTokens int               `json:"max_output_tokens,omitempty"`
-	Temperature     *float64          `json:"temperature,omitempty"`
-	Reasoning       *reasoning        `json:"reasoning,omitempty"`
-	PromptCacheKey  string            `json:"prompt_cache_key,omitempty"`
-	ToolChoice      map[string]string `json:"tool_choice,omitempty"`
-	Tools           []responsesTool   `json:"tools,omitempty"`
-	Instructions    string            `json:"instructions,omitempty"`
+	Model           string          `json:"model"`
+	Stream          bool            `json:"stream"`
+	Store           bool            `json:"store"`
+	Include         []string        `json:"include,omitempty"`
+	MaxOutputTokens int             `json:"max_output_tokens,omitempty"`
+	Temperature     *float64        `json:"temperature,omitempty"`
+	Reasoning       *reasoning      `json:"reasoning,omitempty"`
+	PromptCacheKey  string          `json:"prompt_cache_key,omitempty"`
+	ToolChoice      json.RawMessage `json:"tool_choice,omitempty"`
+	Tools           []responsesTool `json:"tools,omitempty"`
+	Instructions    string          `json:"instructions,omitempty"`
 }
 
 type reasoning struct {
@@ -74,9 +74,7 @@ func (responsesWire) open(c *Client, request Request) opening {
 			body.Reasoning.Summary = "auto"
 		}
 	}
-	if request.ForceTool != "" {
-		body.ToolChoice = map[string]string{"type": "function", "name": request.ForceTool}
-	}
+	body.ToolChoice = toolChoice(request, "required", map[string]string{"type": "function", "name": request.ForceTool})
 	for _, spec := range request.Tools {
 		body.Tools = append(body.Tools, responsesTool{Type: "function", Name: spec.Name, Description: spec.Description, Parameters: objectSchema(spec.Schema)})
 	}
