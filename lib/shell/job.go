@@ -34,6 +34,12 @@ var unattended = []string{
 	"SSH_ASKPASS_REQUIRE=never", "DEBIAN_FRONTEND=noninteractive",
 }
 
+// changesBash reports whether a variable would make a line mean something other than what was approved.
+func changesBash(entry string) bool {
+	name, _, _ := strings.Cut(entry, "=")
+	return strings.HasPrefix(name, "BASH_FUNC_") || slices.Contains([]string{"BASH_ENV", "CDPATH", "GLOBIGNORE", "SHELLOPTS", "BASHOPTS"}, name)
+}
+
 var findBash = sync.OnceValues(func() (string, error) {
 	path, err := exec.LookPath("bash")
 	if err != nil {
@@ -80,6 +86,7 @@ func (r *Runner) start(command Command) (*job, error) {
 	cmd, err := r.bash(j, command.Line)
 	if err == nil {
 		err = j.launch(cmd, command, r.newSpill)
+		closeExtraFiles(cmd)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot start bash in %s: %w", r.dir, err)
@@ -107,6 +114,12 @@ func (r *Runner) bash(j *job, line string) (*exec.Cmd, error) {
 		err = r.sandbox.plan().apply(cmd)
 	}
 	return cmd, err
+}
+
+func closeExtraFiles(cmd *exec.Cmd) {
+	for _, file := range cmd.ExtraFiles {
+		file.Close()
+	}
 }
 
 // launch connects cmd to pipes of our own, so that waiting for it never means waiting for its children.

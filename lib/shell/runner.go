@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 )
@@ -65,7 +66,7 @@ type Runner struct {
 // command. It refuses a sandbox that the kernel cannot enforce.
 func New(options Options) (*Runner, error) {
 	r := &Runner{
-		dir: options.Dir, env: options.Env, owner: newOwner(),
+		dir: options.Dir, env: slices.DeleteFunc(slices.Clone(options.Env), changesBash), owner: newOwner(),
 		temp: newTempPath(), tempMade: options.TempMade,
 		alive: map[*job]struct{}{}, jobs: map[int]*job{},
 	}

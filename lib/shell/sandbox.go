@@ -39,12 +39,12 @@ type confinement struct {
 
 // plan is one command's confinement.
 type plan struct {
-	Dir       string
-	Temp      string // the other sessions' folders beside it are hidden
-	Writable  []string
-	Hidden    []string
-	Protected []string // read-only, though within something writable
-	Kernel    kernel
+	dir       string
+	temp      string // the other sessions' folders beside it are hidden
+	writable  []string
+	hidden    []string
+	protected []string // read-only, though within something writable
+	kernel    kernel
 }
 
 func newConfinement(options Options, temp string) (*confinement, error) {
@@ -104,13 +104,13 @@ func (c *confinement) absolute(path string) string {
 
 // plan looks at the files as they are now.
 func (c *confinement) plan() plan {
-	p := plan{Dir: c.dir, Temp: c.temp, Writable: c.writable, Kernel: c.kernel}
+	p := plan{dir: c.dir, temp: c.temp, writable: c.writable, kernel: c.kernel}
 	for _, path := range c.hidden {
-		p.Hidden = append(p.Hidden, resolve(path))
+		p.hidden = append(p.hidden, resolve(path))
 	}
 	protect := func(path string) {
 		if path = resolve(path); withinAny(c.writable, path) {
-			p.Protected = append(p.Protected, path)
+			p.protected = append(p.protected, path)
 		}
 	}
 	protect(filepath.Join(c.dir, config.ProjectFolder))
@@ -183,11 +183,15 @@ func outermost(paths []string) (kept []string) {
 // within it, outermost first. Renaming one would let a command put its own file in that place.
 func (p plan) anchors() []string {
 	var dirs []string
-	for _, path := range slices.Concat(p.Protected, p.Hidden) {
-		for dir := filepath.Dir(path); withinAny(p.Writable, dir) && !slices.Contains(p.Writable, dir); dir = filepath.Dir(dir) {
+	for _, path := range slices.Concat(p.protected, p.hidden) {
+		for dir := filepath.Dir(path); withinAny(p.writable, dir) && !slices.Contains(p.writable, dir); dir = filepath.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
 	}
 	slices.Sort(dirs)
 	return slices.Compact(dirs)
+}
+
+func (p plan) hiddenWithinWritable() []string {
+	return slices.DeleteFunc(slices.Clone(p.hidden), func(path string) bool { return !withinAny(p.writable, path) })
 }

@@ -1,7 +1,6 @@
 package shell
 
 import (
-	"errors"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -48,13 +47,11 @@ func (p plan) apply(cmd *exec.Cmd) error {
 		}
 	}
 	const hide = "(deny file-read-data file-write* (subpath %s))"
-	rule(hide, p.Hidden...)
-	rule("(allow file-read-data file-write* network-bind network-outbound (subpath %s))", p.Writable...)
-	rule(hide, slices.DeleteFunc(slices.Clone(p.Hidden), func(path string) bool { return !withinAny(p.Writable, path) })...)
-	rule("(deny file-write* (subpath %s))", p.Protected...)
+	rule(hide, p.hidden...)
+	rule("(allow file-read-data file-write* network-bind network-outbound (subpath %s))", p.writable...)
+	rule(hide, p.hiddenWithinWritable()...)
+	rule("(deny file-write* (subpath %s))", p.protected...)
 	rule("(deny file-write-unlink (literal %s))", p.anchors()...)
 	cmd.Path, cmd.Args = sandboxExec, slices.Concat([]string{sandboxExec, "-p", baseProfile + profile.String()}, parameters, []string{cmd.Path}, cmd.Args[1:])
 	return nil
 }
-
-func enterSandbox(string, []string) error { return errors.ErrUnsupported }

@@ -1,18 +1,19 @@
 package shell
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"os/exec"
 	"slices"
-	"strings"
 	"sync"
 	"syscall"
 
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
+
+	"agentutils/lib/config"
+	"agentutils/lib/shell/confine"
 )
 
 // The versions of Landlock that brought what we use.
@@ -23,22 +24,19 @@ const (
 	landlockSockets  = 9
 )
 
-// deferred starts the name of each variable that the helper only passes on.
-const deferred = "_"
-
 // kernel is what this machine can enforce.
 type kernel struct {
-	Landlock int  // its version
-	Mounts   bool // commands can have a mount namespace
-	UserNS   bool // which takes a user namespace too
+	landlock int  // its version
+	mounts   bool // commands can have a mount namespace
+	userNS   bool // which takes a user namespace too
 }
 
 var thisKernel = sync.OnceValues(func() (kernel, error) {
-	version, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, 0, 0, unix.LANDLOCK_CREATE_RULESET_VERSION)
-	if errno != 0 {
-		return kernel{}, fmt.Errorf("this kernel has no Landlock: %w", errno)
+	version, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return kernel{}, fmt.Errorf("this kernel has no Landlock: %w", err)
 	}
-	return strongestKernel(int(version))
+	return strongestKernel(version)
 })
 
 // strongestKernel tries the sandbox out, because containers and security
@@ -51,15 +49,16 @@ func strongestKernel(landlock int) (kernel, error) {
 	failure := errors.New("this kernel's Landlock is too old")
 	for _, k := range candidates {
 		// Read-only mounts can stand in for the rule against truncating.
-		if landlock < landlockRename || landlock < landlockTruncate && !k.Mounts {
+		if landlock < landlockRename || landlock < landlockTruncate && !k.mounts {
 			continue
 		}
 		cmd := exec.Command("/bin/sh", "-c", ":")
 		cmd.Env = []string{}
-		if err := (plan{Dir: "/", Temp: "/dev/none", Kernel: k}).apply(cmd); err != nil {
+		if err := (plan{dir: "/", temp: "/dev/none", kernel: k}).apply(cmd); err != nil {
 			return kernel{}, err
 		}
 		output, err := cmd.CombinedOutput()
+		closeExtraFiles(cmd)
 		if err == nil {
 			return k, nil
 		}
@@ -68,37 +67,42 @@ func strongestKernel(landlock int) (kernel, error) {
 	return kernel{}, failure
 }
 
-func (k kernel) canProtect() bool { return k.Mounts }
+func (k kernel) canProtect() bool { return k.mounts }
 
 func (k kernel) warning() string {
 	switch {
-	case !k.Mounts && k.Landlock < landlockScopes:
+	case !k.mounts && k.landlock < landlockScopes:
 		return "on this machine the sandbox cannot protect git's hooks and config, or stop signals to your other processes"
-	case !k.Mounts:
+	case !k.mounts:
 		return "this machine allows no user namespaces, so the sandbox cannot protect git's hooks and config"
-	case k.Landlock < landlockScopes:
+	case k.landlock < landlockScopes:
 		return "before Linux 6.12 the sandbox cannot stop signals to your other processes"
 	}
 	return ""
 }
 
-// apply makes cmd start as this program, which confines itself and then becomes the command.
+// apply makes cmd start confined. The caller closes cmd.ExtraFiles.
 func (p plan) apply(cmd *exec.Cmd) error {
-	encoded, err := json.Marshal(p)
+	ruleset, err := p.ruleset()
 	if err != nil {
 		return err
 	}
-	cmd.Path, cmd.Args = "/proc/self/exe", slices.Concat([]string{"sandbox", confineArgument, string(encoded), cmd.Path}, cmd.Args)
-	// The helper is not confined yet, so it must not act on the likes of LD_LIBRARY_PATH.
-	cmd.Env = cmd.Environ()
-	for i, entry := range cmd.Env {
-		cmd.Env[i] = deferred + entry
+	steps := confine.Steps{Dir: p.dir, UnixSockets: p.kernel.landlock >= landlockSockets}
+	if p.kernel.mounts {
+		steps.Mounts = &confine.Mounts{Writable: p.writable, Anchors: p.anchors(), Protected: p.protected, Covered: p.hiddenWithinWritable()}
+		if info, err := os.Lstat(confine.SharedMemory); err == nil && info.IsDir() &&
+			!slices.ContainsFunc(p.writable, func(path string) bool { return config.Within(confine.SharedMemory, path) }) {
+			steps.Mounts.SharedMemoryAccess = uint64(p.kernel.writeAccess())
+		}
 	}
+	cmd.Path, cmd.Args, cmd.Env = steps.Command(cmd.Path, cmd.Args, cmd.Environ())
+	cmd.ExtraFiles = []*os.File{ruleset}
+
 	attributes := &syscall.SysProcAttr{Setsid: true}
-	if p.Kernel.Mounts {
+	if p.kernel.mounts {
 		attributes.Cloneflags = unix.CLONE_NEWNS
 	}
-	if p.Kernel.UserNS {
+	if p.kernel.userNS {
 		attributes.Cloneflags |= unix.CLONE_NEWUSER
 		attributes.UidMappings = []syscall.SysProcIDMap{{ContainerID: os.Geteuid(), HostID: os.Geteuid(), Size: 1}}
 		attributes.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
@@ -106,49 +110,4 @@ func (p plan) apply(cmd *exec.Cmd) error {
 	}
 	cmd.SysProcAttr = attributes
 	return nil
-}
-
-// enterSandbox returns only if it fails. Its steps bind just the calling
-// thread; during package initialisation Go keeps us on one, and exec ends the others.
-func enterSandbox(encodedPlan string, command []string) error {
-	var p plan
-	if err := json.Unmarshal([]byte(encodedPlan), &p); err != nil {
-		return err
-	}
-	if p.Kernel.Mounts {
-		if err := p.mount(); err != nil {
-			return err
-		}
-	}
-	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
-		return os.NewSyscallError("prctl", err)
-	}
-	if err := errors.Join(dropCapabilities(), p.restrictFiles(), filterSyscalls(p.Kernel.Landlock >= landlockSockets)); err != nil {
-		return err
-	}
-	// A file that our own caller left open would be a way out.
-	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
-		return os.NewSyscallError("close_range", err)
-	}
-	env := os.Environ()
-	for i, entry := range env {
-		env[i] = strings.TrimPrefix(entry, deferred)
-	}
-	return syscall.Exec(command[0], command[1:], env)
-}
-
-// dropCapabilities leaves root only its power over files, which Landlock
-// bounds. In a container it often works on a project that another user owns.
-func dropCapabilities() error {
-	header := unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	var sets [2]unix.CapUserData
-	if err := unix.Capget(&header, &sets[0]); err != nil {
-		return os.NewSyscallError("capget", err)
-	}
-	var kept uint32
-	if os.Geteuid() == 0 {
-		kept = sets[0].Permitted & (1<<unix.CAP_CHOWN | 1<<unix.CAP_DAC_OVERRIDE | 1<<unix.CAP_FOWNER)
-	}
-	sets = [2]unix.CapUserData{{Effective: kept, Permitted: kept}}
-	return os.NewSyscallError("capset", unix.Capset(&header, &sets[0]))
 }

@@ -58,11 +58,11 @@ func (m machine) options(dir string, hidden ...string) Options {
 func eachKernel(t *testing.T, test func(*testing.T, machine, *Runner)) {
 	best, _ := thisKernel()
 	for name, k := range map[string]kernel{
-		"best": best, "no namespaces": {Landlock: best.Landlock}, "old": {min(best.Landlock, landlockRename), best.Mounts, best.UserNS},
+		"best": best, "no namespaces": {landlock: best.landlock}, "old": {min(best.landlock, landlockRename), best.mounts, best.userNS},
 	} {
 		t.Run(name, func(t *testing.T) {
 			m := newMachine(t)
-			if !k.Mounts && k.Landlock < landlockTruncate {
+			if !k.mounts && k.landlock < landlockTruncate {
 				t.Skip("such a kernel is refused")
 			}
 			r := open(t, m.options(m.work))
@@ -134,7 +134,7 @@ func TestSandboxNetwork(t *testing.T) {
 				t.Errorf("%s should work outside: %+v %v", line, got, err)
 			}
 		}
-		if r.sandbox.kernel.Landlock >= landlockSockets {
+		if r.sandbox.kernel.landlock >= landlockSockets {
 			allowed(t, r, listen("unix", r.TempDir()+"/socket"))
 		}
 	})
@@ -145,7 +145,7 @@ func TestSandboxKeepsOtherSessionsOutOfReach(t *testing.T) {
 		other := open(t, Options{Dir: m.home, Env: append(m.env, "TOKEN=secret")})
 		pid := strings.TrimSpace(run(t, other, "echo secret >$AGENT_TEMP/f; sleep 600 & echo $!").Output)
 		blocked(t, r, "cat /proc/"+pid+"/environ", "echo x >/proc/"+pid+"/cwd/new", "cat "+other.TempDir()+"/f", "touch "+other.TempDir()+"/g")
-		if r.sandbox.kernel.Landlock >= landlockScopes {
+		if r.sandbox.kernel.landlock >= landlockScopes {
 			blocked(t, r, "kill "+pid)
 		} else if !strings.Contains(r.SandboxWarning(), "signals") {
 			t.Error("no warning about signals")
@@ -160,7 +160,7 @@ func TestSandboxProtectsWhatGrantsPower(t *testing.T) {
 		if _, err := os.Stat(m.work + "/.git/commondir"); err == nil {
 			t.Error("a planted commondir is still there")
 		}
-		if !r.sandbox.kernel.Mounts {
+		if !r.sandbox.kernel.mounts {
 			if !strings.Contains(r.SandboxWarning(), "hooks") {
 				t.Error("no warning about hooks")
 			}
@@ -179,7 +179,7 @@ func TestSandboxInAWorktreeBelowTheState(t *testing.T) {
 	r := open(t, m.options(m.home+"/state/worktrees/one"))
 	allowed(t, r, "echo x >f && cat f && git add f && git commit -qm second")
 	blocked(t, r, "cat ../../db", "touch ../two", "touch "+m.work+"/f")
-	if r.sandbox.kernel.Mounts {
+	if r.sandbox.kernel.mounts {
 		blocked(t, r, "echo x >.git", "touch "+m.work+"/.git/hooks/x", "echo x >"+m.work+"/.git/worktrees/one/commondir")
 	}
 }
@@ -188,7 +188,7 @@ func TestSandboxHidesKeysInTheWorkspaceOrRefuses(t *testing.T) {
 	m := newMachine(t)
 	run(t, open(t, Options{Dir: m.work, Env: m.env}), "mkdir -p deep/state; echo secret | tee deep/key deep/state/db")
 	options := m.options(m.work, "deep/key", "deep/state")
-	if k, _ := thisKernel(); !k.Mounts {
+	if k, _ := thisKernel(); !k.mounts {
 		if _, err := New(options); err == nil {
 			t.Fatal("accepted a key that it cannot hide")
 		}

@@ -101,6 +101,17 @@ func TestRun(t *testing.T) {
 	}
 }
 
+func TestTheEnvironmentCannotChangeWhatALineMeans(t *testing.T) {
+	dir := t.TempDir()
+	must(t, os.WriteFile(dir+"/.bashrc", []byte("echo sourced"), 0o600))
+	r := open(t, Options{Dir: dir, Env: []string{
+		testPath, "HOME=" + dir, "SSH_CLIENT=x", "BASH_ENV=.bashrc", "SHELLOPTS=xtrace", "BASH_FUNC_echo%%=() { false; }", "ENV=staging",
+	}})
+	if got := run(t, r, "echo $ENV"); got.Output != "staging\n" {
+		t.Fatal(got)
+	}
+}
+
 func TestStdinAndStderr(t *testing.T) {
 	r := newRunner(t)
 	got, err := r.Run(t.Context(), Command{Line: "head -c 2; echo no >&2", Stdin: strings.Repeat("x", 1<<20), SplitStderr: true})

@@ -19,25 +19,13 @@ import (
 // Until then it is only a shell, which takes a tenth of the memory.
 const watchScript = `while read -r line; do groups=$line; done; exec "$0" ` + sweepArgument + ` "$1" "$2" $groups`
 
-// The first arguments that make this program one of our helpers.
-const (
-	sweepArgument   = "--internal-sweep"
-	confineArgument = "--internal-confine"
-)
+const sweepArgument = "--internal-sweep"
 
-// A program that links this package can be re-executed as one of its helpers.
-// Taking over here spares the helper the start-up of all the other packages.
+// Any program that links this package can be the watchdog's second half, without its main knowing.
 func init() {
-	if len(os.Args) < 4 {
-		return
-	}
-	switch os.Args[1] {
-	case sweepArgument:
+	if len(os.Args) >= 4 && os.Args[1] == sweepArgument {
 		sweep(os.Args[2], os.Args[3], os.Args[4:])
 		os.Exit(0)
-	case confineArgument:
-		fmt.Fprintln(os.Stderr, "cannot enter the sandbox:", enterSandbox(os.Args[2], os.Args[3:]))
-		os.Exit(126)
 	}
 }
 
@@ -71,11 +59,9 @@ func (w *watcher) start() error {
 	if err != nil {
 		return err
 	}
-	for _, file := range files {
-		defer file.Close()
-	}
 	cmd := exec.Command("/bin/sh", "-c", watchScript, program, fmt.Sprint(uint64(processMark())), tempPrefix())
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{}, files
+	defer closeExtraFiles(cmd)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a signal to our group must miss it
 	if w.input, err = cmd.StdinPipe(); err != nil {
 		return err

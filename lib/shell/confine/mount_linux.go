@@ -1,4 +1,4 @@
-package shell
+package confine
 
 import (
 	"errors"
@@ -6,21 +6,30 @@ import (
 	"os"
 	"slices"
 
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
-
-	"agentutils/lib/config"
 )
 
-const sharedMemory = "/dev/shm"
+// SharedMemory is the folder that Python's locks, for one, need to write.
+const SharedMemory = "/dev/shm"
 
-// mount does, in the command's own mount namespace, what Landlock cannot: it
-// stops chmod and the like outside the writable paths, and makes exceptions within them.
-func (p plan) mount() error {
+// Mounts do, in the command's own mount namespace, what Landlock cannot: they stop
+// chmod and the like outside the writable paths, and make exceptions within them.
+type Mounts struct {
+	Writable  []string
+	Anchors   []string // folders that cannot be renamed, outermost first
+	Protected []string // read-only
+	Covered   []string // unreadable
+	// SharedMemoryAccess, unless 0, are the Landlock rights on an empty SharedMemory of the command's own.
+	SharedMemoryAccess uint64
+}
+
+func (m *Mounts) mount() error {
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
 		return os.NewSyscallError("mount", err)
 	}
 	trees := map[string]int{}
-	for _, path := range p.Writable {
+	for _, path := range m.Writable {
 		tree, err := copyTree(path)
 		if err == nil {
 			trees[path] = tree
@@ -36,36 +45,33 @@ func (p plan) mount() error {
 			return err
 		}
 	}
-	if err := p.mountExceptions(); err != nil {
-		return err
-	}
-	if p.ownSharedMemory() {
-		if err := unix.Mount("tmpfs", sharedMemory, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, ""); err != nil {
-			return pathError("mount", sharedMemory, err)
-		}
-	}
-	return os.Chdir(p.Dir) // we are still on the mount that is now covered
+	return errors.Join(m.mountExceptions(), m.mountSharedMemory())
 }
 
-// ownSharedMemory reports whether the command gets an empty /dev/shm, which Python's locks, for one, need.
-func (p plan) ownSharedMemory() bool {
-	info, err := os.Lstat(sharedMemory)
-	return p.Kernel.Mounts && err == nil && info.IsDir() &&
-		!slices.ContainsFunc(p.Writable, func(path string) bool { return config.Within(sharedMemory, path) })
+func (m *Mounts) mountSharedMemory() error {
+	if m.SharedMemoryAccess == 0 {
+		return nil
+	}
+	if err := unix.Mount("tmpfs", SharedMemory, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, ""); err != nil {
+		return pathError("mount", SharedMemory, err)
+	}
+	fd, err := unix.Open(SharedMemory, unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err == nil {
+		err = ll.LandlockAddPathBeneathRule(rulesetFD, &ll.PathBeneathAttr{AllowedAccess: m.SharedMemoryAccess, ParentFd: fd}, 0)
+	}
+	return pathError("allow", SharedMemory, err)
 }
 
-func (p plan) mountExceptions() error {
+func (m *Mounts) mountExceptions() error {
 	var failures []error
-	for _, dir := range p.anchors() {
+	for _, dir := range m.Anchors {
 		failures = append(failures, bind(dir, dir)) // a mount point cannot be renamed
 	}
-	for _, path := range p.Protected {
+	for _, path := range m.Protected {
 		failures = append(failures, bind(path, path), makeReadOnly(path))
 	}
-	for _, path := range p.Hidden {
-		if withinAny(p.Writable, path) {
-			failures = append(failures, cover(path))
-		}
+	for _, path := range m.Covered {
+		failures = append(failures, cover(path))
 	}
 	return errors.Join(slices.DeleteFunc(failures, absent)...)
 }
