@@ -2,6 +2,7 @@ package shell
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -50,6 +51,10 @@ func terminate(groups []int, marked marks) {
 			_ = syscall.Kill(-group, sig)
 		}
 		for _, pid := range pids {
+			// Many programs take a second SIGTERM as an order to skip their clean-up.
+			if group, _ := syscall.Getpgid(pid); sig == syscall.SIGTERM && slices.Contains(groups, group) {
+				continue
+			}
 			found = syscall.Kill(pid, sig) == nil || found
 		}
 		return found

@@ -142,7 +142,7 @@ func TestCancelKeepsOutputAndLetsTheCommandCleanUp(t *testing.T) {
 	var err error
 	var wg sync.WaitGroup
 	wg.Go(func() {
-		got, err = r.Run(ctx, Command{Line: "trap 'echo cleaned' EXIT; echo began; sleep 600 & echo $! >pid; wait"})
+		got, err = r.Run(ctx, Command{Line: "trap 'echo cleaned' EXIT; echo began; sh -c 'echo $$ >pid; exec sleep 600' & wait"})
 	})
 	pid := pidIn(t, r.dir, "pid")
 	cancel()
