@@ -138,6 +138,9 @@ func BenchmarkBig(b *testing.B) {
 	} {
 		measure("search-"+query.name, func(s *Store) (int, error) { return count(s.Search(Query{Text: query.text, Limit: 21})) }, query.found)
 	}
+	measure("search-common-here", func(s *Store) (int, error) {
+		return count(s.Search(Query{Text: "the", Workspace: "/projects/7", Limit: 21}))
+	}, true)
 	for _, by := range []Grouping{ByDay, ByWorkspace, ByModel, BySession, ByTeam} {
 		measure("usage-by-"+string(by), func(s *Store) (int, error) { return count(s.Report(by, time.UnixMilli(0))) }, true)
 	}
@@ -150,12 +153,11 @@ func BenchmarkBig(b *testing.B) {
 		return len(log.Context()), err
 	}, true)
 	b.Run("short-run", func(b *testing.B) {
-		var ids []string
 		for b.Loop() {
-			ids = append(ids, shortRun(b, dir))
+			shortRun(b, dir)
 		}
-		check(b, openAt(b, dir).Remove(ids...))
 	})
+	measure("rm", func(s *Store) (int, error) { return 1, s.Remove(converse(b, s)) }, true)
 }
 
 func count[T any](results []T, err error) (int, error) { return len(results), err }

@@ -13,6 +13,7 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"time"
 
 	"agentutils/lib/fault"
 )
@@ -150,6 +151,18 @@ func TestCtrlZNeverStopsAProcessWithinATransaction(t *testing.T) {
 		for sizeOf(s.path+"-wal") == 0 && lines.Scan() { // until it is at work again
 		}
 	}
+}
+
+func TestAWriterOutwaitsARewriteButNothingElse(t *testing.T) {
+	dir := t.TempDir()
+	writer, other := openAt(t, dir), openAt(t, dir)
+	must(writer.db.Exec("PRAGMA busy_timeout = 20"))
+	must(other.db.Exec("BEGIN IMMEDIATE"))
+	fails(t, writer.Create(&Session{}), fault.Failure, "suspended")
+
+	defer must(other.Own(rewriting)).Release()
+	time.AfterFunc(50*time.Millisecond, func() { must(other.db.Exec("COMMIT")) })
+	create(t, writer, Session{})
 }
 
 func TestAFullDiskDestroysNothing(t *testing.T) {

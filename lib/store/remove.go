@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"slices"
 
@@ -82,12 +83,20 @@ func deleteSessions(tx conn, ids []string) (hadMessages bool, err error) {
 	return len(blocks) > 0, nil
 }
 
+// rewriting is owned, as a session would be, while the file is being rewritten.
+const rewriting = "rewriting the file"
+
 // rewrite builds the file anew. secure_delete overwrites a deleted row, but not
 // the stale copies that SQLite left wherever it had moved the row between pages.
 func (s *Store) rewrite() error {
+	mark, err := s.WaitToOwn(context.Background(), rewriting)
+	if err != nil {
+		return err
+	}
+	defer mark.Release()
 	s.lock()
 	defer s.unlock()
-	_, err := s.db.Exec("VACUUM")
+	_, err = s.db.Exec("VACUUM")
 	emptied := s.emptyWAL(5000)
 	switch {
 	case err != nil:

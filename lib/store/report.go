@@ -68,6 +68,9 @@ func (s *Store) Report(by Grouping, since time.Time) (totals []Total, err error)
 		} else {
 			totals, err = groupTotals(db, by, since)
 		}
+		if err == nil && by == BySession {
+			err = labelSessions(db, totals)
+		}
 		return err
 	})
 	return totals, err
@@ -94,18 +97,15 @@ func dailyTotals(db conn, since time.Time) ([]Total, error) {
 }
 
 func groupTotals(db conn, by Grouping, since time.Time) ([]Total, error) {
-	keyAndLabel := map[Grouping]string{
-		ByWorkspace: "workspace, ''", ByModel: "model, ''", ByTeam: "team, ''",
-		BySession: "root, ifnull((SELECT iif(name != '', name, iif(title != '', title, id)) FROM sessions WHERE id = root), '')",
-	}[by]
-	rows, err := db.Query("SELECT "+keyAndLabel+", "+sums+" FROM totals WHERE quarter >= ? GROUP BY 1", since.UnixMilli()/quarterMS)
+	key := map[Grouping]string{ByWorkspace: "workspace", ByModel: "model", ByTeam: "team", BySession: "root"}[by]
+	rows, err := db.Query("SELECT "+key+", "+sums+" FROM totals WHERE quarter >= ? GROUP BY 1", since.UnixMilli()/quarterMS)
 	if err != nil {
 		return nil, err
 	}
 	defer rows.Close()
 	var totals []Total
 	var total Total
-	for fields := append([]any{&total.Key, &total.Label}, total.sums()...); rows.Next(); totals = append(totals, total) {
+	for fields := append([]any{&total.Key}, total.sums()...); rows.Next(); totals = append(totals, total) {
 		if err := rows.Scan(fields...); err != nil {
 			return nil, err
 		}
@@ -117,4 +117,27 @@ func groupTotals(db conn, by Grouping, since time.Time) ([]Total, error) {
 		return cmp.Or(cmp.Compare(b.Usage.Total(), a.Usage.Total()), cmp.Compare(a.Key, b.Key))
 	})
 	return totals, rows.Err()
+}
+
+// labelSessions reads all labels in one pass, which is quicker than looking each up.
+func labelSessions(db conn, totals []Total) error {
+	byID := make(map[string]*Total, len(totals))
+	for i := range totals {
+		byID[totals[i].Key] = &totals[i]
+	}
+	rows, err := db.Query("SELECT id, iif(name != '', name, title) FROM sessions WHERE NOT subagent")
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	var id, label string
+	for rows.Next() {
+		if err := rows.Scan(&id, &label); err != nil {
+			return err
+		}
+		if total, ok := byID[id]; ok {
+			total.Label = cmp.Or(label, id)
+		}
+	}
+	return rows.Err()
 }

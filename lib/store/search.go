@@ -7,18 +7,16 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"agentutils/lib/event"
-	"agentutils/lib/plaintext"
 )
 
 const (
 	// maxLookups is how many of a query's words go to the index. The rest are only checked in the messages.
 	maxLookups = 8
 	// windowBlocks are looked up at a time, newest first, so that a search can stop early.
-	windowBlocks  = 128
-	snippetLength = 100
+	windowBlocks = 128
+	maxStrays    = 1000
 )
 
 // Query asks for the messages that hold all the words of Text. No character has a special meaning.
@@ -44,6 +42,8 @@ type search struct {
 	terms    []string       // folded; a message must contain each
 	lookups  []string       // the longest of their words, longest first
 	inScope  map[int64]bool // numbers of the workspace's sessions, if there is one
+	strays   int            // candidates that proved to be of other workspaces
+	blocks   map[int64]bool // those with events of the workspace, once there have been many strays
 	sessions map[int64]Session
 	hits     []Hit
 }
@@ -74,10 +74,7 @@ func (s *search) in(db conn) error {
 		if err := db.Select(&numbers, "SELECT number FROM sessions WHERE workspace = ?", s.Workspace); err != nil {
 			return err
 		}
-		s.inScope = map[int64]bool{}
-		for _, number := range numbers {
-			s.inScope[number] = true
-		}
+		s.inScope = setOf(numbers)
 	}
 	var last int64
 	if err := db.Get(&last, "SELECT ifnull(max(id), 0) / ? FROM events", blockSize); err != nil {
@@ -136,6 +133,9 @@ func (s *search) lookUp(db conn, start, end int64) (candidates map[int64]offsetS
 
 // check reads the candidates of a block and keeps those that match.
 func (s *search) check(db conn, block int64, candidates offsetSet) error {
+	if worthwhile, err := s.mayBeInScope(db, block); err != nil || !worthwhile {
+		return err
+	}
 	var ids []string
 	for offset := range int64(blockSize) {
 		if candidates.has(byte(offset)) {
@@ -145,8 +145,11 @@ func (s *search) check(db conn, block int64, candidates offsetSet) error {
 	var found []Hit
 	taken := map[int64]bool{}
 	err := eachEvent(db, func(row eventRow) error {
-		_, seen := s.sessions[row.session]
-		if (seen || taken[row.session]) && !s.Every || s.inScope != nil && !s.inScope[row.session] {
+		if s.inScope != nil && !s.inScope[row.session] {
+			s.strays++
+			return nil
+		}
+		if _, seen := s.sessions[row.session]; (seen || taken[row.session]) && !s.Every {
 			return nil
 		}
 		e, err := row.decode()
@@ -162,6 +165,27 @@ func (s *search) check(db conn, block int64, candidates offsetSet) error {
 		return err
 	}
 	return s.keep(db, found)
+}
+
+// mayBeInScope spares a search for a common word in a small workspace from reading every message.
+func (s *search) mayBeInScope(db conn, block int64) (bool, error) {
+	if s.strays > maxStrays && s.blocks == nil {
+		var blocks []int64
+		err := db.Select(&blocks, "SELECT DISTINCT events.id / ? FROM sessions CROSS JOIN events ON session = number WHERE workspace = ?", blockSize, s.Workspace)
+		if err != nil {
+			return false, err
+		}
+		s.blocks = setOf(blocks)
+	}
+	return s.blocks == nil || s.blocks[block], nil
+}
+
+func setOf(numbers []int64) map[int64]bool {
+	set := make(map[int64]bool, len(numbers))
+	for _, number := range numbers {
+		set[number] = true
+	}
+	return set
 }
 
 // keep adds hits, of whose sessions only the numbers are known so far.
@@ -184,55 +208,4 @@ func (s *search) keep(db conn, found []Hit) error {
 		}
 	}
 	return nil
-}
-
-// match returns the part of text around the first term, if text has every term.
-func (s *search) match(text string) (string, bool) {
-	if s.Phrase {
-		text = strings.Join(strings.Fields(text), " ")
-	}
-	folded := fold(text)
-	if slices.ContainsFunc(s.terms, func(term string) bool { return !strings.Contains(folded, term) }) {
-		return "", false
-	}
-	at := unfoldedOffset(text, wordStart(folded, s.terms[0]))
-	lead := plaintext.Tail(text[:at], snippetLength/3)
-	if len(lead) == at {
-		return plaintext.Line(text, snippetLength), true
-	}
-	if _, whole, ok := strings.Cut(lead, " "); ok {
-		lead = whole
-	}
-	return "…" + plaintext.Line(text[at-len(lead):], snippetLength-1), true
-}
-
-// wordStart returns where term begins a word of folded, or else where it first occurs.
-func wordStart(folded, term string) int {
-	first := strings.Index(folded, term)
-	for at := first; ; {
-		if before, _ := utf8.DecodeLastRuneInString(folded[:at]); at == 0 || classOf(before) != letter {
-			return at
-		}
-		next := strings.Index(folded[at+1:], term)
-		if next < 0 {
-			return first
-		}
-		at += 1 + next
-	}
-}
-
-// unfoldedOffset returns about where in text lies an offset of its folded form.
-func unfoldedOffset(text string, folded int) int {
-	at := 0
-	for _, step := range []int{1024, utf8.UTFMax} {
-		for at < len(text) {
-			piece := cmp.Or(plaintext.Head(text[at:], step), text[at:at+1]) // Head finds no start in binary data
-			length := len(fold(piece))
-			if length > folded {
-				break
-			}
-			at, folded = at+len(piece), folded-length
-		}
-	}
-	return at
 }

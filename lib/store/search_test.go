@@ -59,6 +59,7 @@ func TestSnippetsAndOptions(t *testing.T) {
 	s := open(t)
 	create(t, s, Session{ID: "a", Workspace: "/a"}, prompt("connection\n  refused"), answer("refused the connection", 0))
 	create(t, s, Session{ID: "b", Workspace: "/b"}, prompt("unrefused "+strings.Repeat("Ééﬃ 語 ", 2000)+"it was Refused \x1b[2Jtoday "+strings.Repeat("x ", 500)))
+	finishBlock(t, s)
 	hit := must(s.Search(Query{Text: "refused", Limit: 1}))[0]
 	if !strings.Contains(hit.Snippet, "it was Refused ␛[2Jtoday") || utf8.RuneCountInString(hit.Snippet) > snippetLength {
 		t.Errorf("snippet %q", hit.Snippet)
@@ -74,6 +75,21 @@ func TestSnippetsAndOptions(t *testing.T) {
 		if got != want {
 			t.Errorf("%+v found %q, want %q", query, got, want)
 		}
+	}
+}
+
+func TestAWorkspaceIsFoundBehindManyOthers(t *testing.T) {
+	s := open(t)
+	wanted := create(t, s, Session{Workspace: "/quiet"}, prompt("common"))
+	for range 2 * maxStrays / 100 {
+		events := make([]*event.Event, 100)
+		for i := range events {
+			events[i] = prompt("common")
+		}
+		create(t, s, Session{Workspace: "/loud"}, events...)
+	}
+	if hits := must(s.Search(Query{Text: "common", Workspace: "/quiet"})); len(hits) != 1 || hits[0].Session.ID != wanted {
+		t.Errorf("found %+v", hits)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -143,8 +144,16 @@ func (s *Store) write(change func(tx conn) error) error {
 		}
 		s.wrote = true
 	}
-	if err := s.db.transact(change); err != nil {
-		return s.explain(err)
+	for {
+		err := s.db.transact(change)
+		if err == nil {
+			break
+		}
+		// Only taking the lock can time out, so change has not run yet.
+		if kind, _ := troubleOf(err); kind != locked || !s.Live(rewriting) {
+			return s.explain(err)
+		}
+		slog.Warn("waiting for another process to finish removing sessions")
 	}
 	s.boundWAL()
 	return nil
