@@ -62,11 +62,11 @@ func (c *chat) pressInDialog(key console.Key) {
 		a.state = a.Press(key)
 	case a.typing && (key.Name == "up" || key.Name == "down" || key.Name == "tab"):
 		a.typing, a.armedAt = false, key.At
+	case c.session == nil, c.draft.Empty() && (key.Name == "enter" || key.Name == console.Text && strings.Contains("123456789", key.Text)):
+		a.armedAt = key.At.Add(guardAfterShowing) // an answer that came too soon
 	case key.Name == "enter":
-		if !c.draft.Empty() && c.session != nil {
-			c.enqueue(c.takeDraft(false))
-			a.typing, a.armedAt = false, key.At.Add(guardAfterTyping)
-		}
+		c.enqueue(c.takeDraft(false))
+		a.typing, a.armedAt = false, key.At.Add(guardAfterTyping)
 	default:
 		c.draft.Press(key)
 		a.typing, a.armedAt = !c.draft.Empty(), key.At.Add(guardAfterShowing)
@@ -98,7 +98,12 @@ func (c *chat) interject(ctx context.Context, form *dialog.Form, before func()) 
 func (c *chat) approve(ctx context.Context, action event.Action) (event.Answer, error) {
 	labels, choices := approvalChoices(action)
 	form := &dialog.Form{Title: approvalTitle(action), Choices: labels, TextLabel: "Note to the model", OnTyping: len(labels) - 1}
-	if err := c.interject(ctx, form, func() { c.transcript.preview(action) }); err != nil {
+	preview := func() {
+		if _, height := c.console.Size(); c.transcript.preview(action) > height-len(labels)-6 {
+			form.Title += " Scroll up to see all of it."
+		}
+	}
+	if err := c.interject(ctx, form, preview); err != nil {
 		return event.Answer{}, err
 	}
 	return event.Answer{CallID: action.Call.ID, Choice: choices[form.Choice], Note: strings.TrimSpace(form.Text)}, nil

@@ -52,7 +52,7 @@ func (t *transcript) result(m *event.Message) {
 		diff := markdown.PaintDiff(m.Diff, width)
 		outcome = style.Good.Paint(fmt.Sprint("+", diff.Added)) + " " + style.Bad.Paint(fmt.Sprint("-", diff.Removed))
 		if t.previewed[call.ID] != m.Diff {
-			body = t.fold(diff.Lines, maxDiffLines)
+			body = t.fold(diff.Lines, maxDiffLines, 0)
 		}
 	case call.Name == "todo":
 		t.todos = tool.Todos(call)
@@ -89,13 +89,16 @@ func (t *transcript) failure(output string) []string {
 	return lines
 }
 
-// preview prints all that a call would do. It goes to the scrollback, where there is room for any length.
-func (t *transcript) preview(action event.Action) {
+// preview prints all that a call would do, and returns how many lines that took.
+// It goes to the scrollback, where there is room for any length.
+func (t *transcript) preview(action event.Action) int {
 	width := t.width() - 2
 	heading, body := style.Bold.Paint(action.Call.Name), []string(nil)
 	switch {
 	case action.Command != "":
-		body = style.Accent.Wrap(action.Command, width)
+		for line := range strings.SplitSeq(strings.TrimSpace(action.Command), "\n") { // a wrap must not pass for a newline
+			body = append(body, style.Hang("", style.Dim.Paint("↪ "), style.Accent.Wrap(line, width-2))...)
+		}
 	case action.Diff != "":
 		heading += " " + plaintext.Line(action.Summary, 1000)
 		body = markdown.PaintDiff(action.Diff, width).Lines
@@ -113,9 +116,10 @@ func (t *transcript) preview(action event.Action) {
 		}
 	}
 	if action.Reason != "" {
-		body = append(body, style.Dim.Wrap(action.Reason, width)...)
+		body = append(body, style.Dim.Wrap("Asking because "+action.Reason, width)...)
 	}
 	t.print(compact, append([]string{style.Accent.Paint("? ") + heading}, style.Hang("  ", "  ", body)...)...)
+	return len(body) + 1
 }
 
 func openTodos(todos []tool.TodoItem) []tool.TodoItem {

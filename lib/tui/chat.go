@@ -25,6 +25,7 @@ import (
 	"agentutils/lib/tui/console"
 	"agentutils/lib/tui/editor"
 	"agentutils/lib/tui/queue"
+	"agentutils/lib/tui/style"
 	"agentutils/lib/worktree"
 )
 
@@ -56,7 +57,7 @@ type chat struct {
 	sources    sources
 	typedAt    time.Time
 	hint       string
-	hintKey    console.Key // the key that hint says to press again
+	hintKey    string // the key that hint says to press again
 	click      console.Key
 
 	queue      queue.Queue
@@ -82,6 +83,7 @@ func Run(ctx context.Context, options session.Options, hosted bool) error {
 	c.options.Listen = func(e event.Event) { c.inbox.post(func() { c.listen(e) }) }
 	c.options.Approve, c.options.AskUser = c.approve, c.askUser
 	c.watchSignals(stop)
+	style.Use("") // until a session names its theme
 
 	if c.console, err = console.Open(c.deliver, func() { stop(errHungUp) }); err != nil {
 		return fmt.Errorf("cannot use the terminal: %w", err)

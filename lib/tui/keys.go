@@ -3,14 +3,10 @@ package tui
 import (
 	"runtime"
 	"strings"
-	"time"
 
 	"agentutils/lib/tui/console"
 	"agentutils/lib/tui/queue"
 )
-
-// doubleKeyTime is how soon Esc or Ctrl+C must come again to count as twice.
-const doubleKeyTime = 2 * time.Second
 
 // autoApproveKey differs on macOS, where Alt+F moves by a word.
 func autoApproveKey() string {
@@ -22,8 +18,8 @@ func autoApproveKey() string {
 
 func (c *chat) press(key console.Key) {
 	c.urgent = true
-	again := key.Name == c.hintKey.Name && key.At.Sub(c.hintKey.At) < doubleKeyTime
-	c.hint, c.hintKey = "", console.Key{}
+	again := key.Name == c.hintKey
+	c.hint, c.hintKey = "", ""
 	switch {
 	case c.pressAnywhere(key):
 	case c.asking != nil:
@@ -39,9 +35,6 @@ func (c *chat) press(key console.Key) {
 		c.cancel(key, again)
 	default:
 		c.pressInDraft(key)
-	}
-	if key.Text != "" {
-		c.typedAt = key.At
 	}
 }
 
@@ -82,6 +75,9 @@ func (c *chat) pressWhileStarting(key console.Key) {
 }
 
 func (c *chat) pressInDraft(key console.Key) {
+	if key.Text != "" {
+		c.typedAt = key.At
+	}
 	switch key.Name {
 	case "enter":
 		c.enter()
@@ -173,11 +169,11 @@ func (c *chat) escape(key console.Key, again bool) {
 	case c.draft.Empty() && again:
 		c.report(c.rewind(""))
 	case c.draft.Empty():
-		c.hint, c.hintKey = "esc again rewinds", key
+		c.hint, c.hintKey = "esc again rewinds", key.Name
 	case again:
 		c.clearDraft()
 	default:
-		c.hint, c.hintKey = "esc again clears", key
+		c.hint, c.hintKey = "esc again clears", key.Name
 	}
 }
 
@@ -190,6 +186,6 @@ func (c *chat) cancel(key console.Key, again bool) {
 		c.clearDraft()
 	default:
 		c.interrupt()
-		c.hint, c.hintKey = "ctrl+c again exits", key
+		c.hint, c.hintKey = "ctrl+c again exits", key.Name
 	}
 }

@@ -113,6 +113,8 @@ func (c *chat) work(j job, do func(context.Context) error) (err error) {
 	for !done {
 		c.step(nil)
 	}
-	c.job, c.urgent = outer, true
+	if c.job, c.urgent = outer, true; c.leaving {
+		c.interrupt()
+	}
 	return err
 }

@@ -52,9 +52,13 @@ func (c *chat) contextParts(string) error {
 	for _, part := range parts {
 		total += part.Tokens
 	}
+	if total == 0 {
+		c.transcript.note("The context is empty until the first message.")
+		return nil
+	}
 	var pairs [][2]string
 	for _, part := range parts {
-		pairs = append(pairs, [2]string{part.Name, fmt.Sprintf("%-5s %s", tokens(part.Tokens), strings.Repeat("▪", barWidth*part.Tokens/max(1, total)))})
+		pairs = append(pairs, [2]string{part.Name, fmt.Sprintf("%-5s %s", tokens(part.Tokens), strings.Repeat("▪", barWidth*part.Tokens/total))})
 	}
 	if s := c.session.Status(); s.ContextWindow > 0 {
 		pairs = append(pairs, [2]string{"Free", tokens(max(0, s.ContextWindow-s.ContextUsed))})

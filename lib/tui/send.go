@@ -155,6 +155,9 @@ func (c *chat) turn(items []queue.Item) {
 		return result.Err()
 	})
 	c.transcript.endTurn()
+	if dir := c.session.Status().Dir; dir != c.transcript.dir { // it has been moved
+		c.transcript.dir, c.sources = dir, sources{}
+	}
 	c.session.TakeSteered()
 	unsent, refused := slices.Concat(c.sending, c.handedOver), len(c.sending) > 0
 	c.sending, c.handedOver = nil, nil

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
@@ -90,9 +91,10 @@ func (t *transcript) add(e event.Event) {
 		t.streamed = true
 		t.print(answer, t.answer.Write(e.Text, t.width())...)
 	case event.TypeRetry:
-		if t.endReply(); t.last == answer {
+		if t.streamed {
 			e.Text += " (the answer above is void)"
 		}
+		t.endReply()
 		t.note(e.Text)
 	case event.TypeToolStart:
 		if e.Text != "" {
@@ -128,6 +130,9 @@ func (t *transcript) message(m *event.Message) {
 
 func (t *transcript) endReply() {
 	t.print(answer, t.answer.Close(t.width())...)
+	if t.last == answer {
+		t.last = paragraph
+	}
 	t.reasoning.Reset()
 	t.streamed, t.thought = false, false
 }
@@ -174,14 +179,20 @@ func (t *transcript) prompt(m *event.Message) {
 
 // head paints the start of a text, or all of it in detail.
 func (t *transcript) head(text string, s style.Style, width, limit int) []string {
-	return t.fold(s.Wrap(strings.Trim(text, "\n"), width), limit)
+	text = strings.Trim(text, "\n")
+	start := text
+	if !t.detail {
+		start = plaintext.Head(text, (limit+2)*width*utf8.UTFMax) // more than can be shown
+	}
+	return t.fold(s.Wrap(start, width), limit, strings.Count(text[len(start):], "\n"))
 }
 
-func (t *transcript) fold(lines []string, limit int) []string {
+// fold keeps the first lines, and counts the rest together with those that were never painted.
+func (t *transcript) fold(lines []string, limit, unpainted int) []string {
 	if t.detail || len(lines) <= limit+1 {
 		return lines
 	}
-	return append(lines[:limit], style.Dim.Paint(fmt.Sprintf("… %d more lines (ctrl+o)", len(lines)-limit)))
+	return append(lines[:limit], style.Dim.Paint(fmt.Sprintf("… %d more lines (ctrl+o)", len(lines)-limit+unpainted)))
 }
 
 // replay prints stored messages, leaving alone a reply that is streaming.

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/charmbracelet/x/ansi"
+
 	"agentutils/lib/plaintext"
 	"agentutils/lib/session"
 	"agentutils/lib/tui/console"
@@ -53,7 +55,8 @@ func (c *chat) view() console.Frame {
 		add(c.queueLines(width)...)
 		focus(c.draftView(height))
 	} else {
-		focus(a.View(width, height-4))
+		focus(a.View(width, height-6))
+		add("")
 		switch {
 		case a.typing:
 			add(dialog.Hints([]string{"↑ to answer", "enter queues your message"}, width)...)
@@ -67,12 +70,25 @@ func (c *chat) view() console.Frame {
 	if matches := c.completionLines(width, min(maxMatches, height/2)); a == nil && len(matches) > 0 {
 		add(matches...)
 	} else if c.session != nil {
-		lines, model := footer(c.session.Status(), c.hint, width)
+		lines, model := footer(c.session.Status(), width)
 		model.row += len(frame.Lines) - frame.Row
 		c.modelArea = model
 		add(lines...)
 	}
+	if hint := cmp.Or(c.hint, prefixHint(c.draft.BeforeCursor())); hint != "" {
+		add("  " + style.Accent.Paint(hint))
+	}
 	return frame
+}
+
+func prefixHint(draft string) string {
+	switch {
+	case strings.HasPrefix(draft, "!"):
+		return "runs in your shell"
+	case strings.HasPrefix(draft, "&"):
+		return "runs on your remote"
+	}
+	return ""
 }
 
 func (c *chat) draftView(height int) console.Frame {
@@ -101,7 +117,8 @@ func (c *chat) jobLines(width int) []string {
 	lines := []string{style.Accent.Paint(string(frames[int(elapsed/spinTime)%len(frames)])) + " " + plaintext.Line(label, width/2) +
 		style.Dim.Paint(fmt.Sprintf(" %s · esc interrupts", elapsed.Truncate(time.Second)))}
 	if thinking != "" {
-		lines = append(lines, "  "+(style.Dim|style.Italic).Paint(plaintext.Tail(thinking, width-2)))
+		thinking = ansi.TruncateLeft(style.Clean(thinking), style.Width(thinking)-(width-3), "…")
+		lines = append(lines, "  "+(style.Dim|style.Italic).Paint(thinking))
 	}
 	return lines
 }
@@ -138,11 +155,11 @@ func (c *chat) queueLines(width int) (lines []string) {
 	case slices.ContainsFunc(c.queue.Items, func(item queue.Item) bool { return item.Kind == queue.Together }):
 		hints = append(hints, "enter hands over now")
 	}
-	return slices.Concat(lines, c.queue.View(width, maxQueued), style.Hang("  ", "  ", dialog.Hints(hints, width-2)))
+	return slices.Concat(lines, c.queue.View(width, maxQueued), dialog.Hints(hints, width))
 }
 
 // footer paints the state of the session on as few lines as hold it, and says where the model is.
-func footer(status session.Status, hint string, width int) (lines []string, model area) {
+func footer(status session.Status, width int) (lines []string, model area) {
 	agent := style.Dim.Paint(status.Agent)
 	if status.Agent == autoApproveAgent && status.AutoApprove {
 		agent = (style.Bad | style.Bold).Paint(status.Agent)
@@ -174,11 +191,7 @@ func footer(status session.Status, hint string, width int) (lines []string, mode
 		}
 		line += field
 	}
-	lines = append(lines, line)
-	if hint != "" {
-		lines[len(lines)-1] = "  " + style.Accent.Paint(hint)
-	}
-	return lines, model
+	return append(lines, line), model
 }
 
 func contextUse(status session.Status) string {

@@ -26,9 +26,10 @@ type Dialog interface {
 	Hints() []string
 }
 
-// Hints paints notes on keys, never breaking a line within one.
+// Hints paints an indented note on keys, never breaking a line within one.
 func Hints(hints []string, width int) (lines []string) {
 	const separator = " · "
+	width -= 2
 	for _, hint := range hints {
 		if last := len(lines) - 1; last >= 0 && style.Width(lines[last]+separator+hint) <= width {
 			lines[last] += separator + hint
@@ -36,5 +37,5 @@ func Hints(hints []string, width int) (lines []string) {
 			lines = append(lines, hint)
 		}
 	}
-	return style.Dim.Wrap(strings.Join(lines, "\n"), width)
+	return style.Hang("  ", "  ", style.Dim.Wrap(strings.Join(lines, "\n"), width))
 }

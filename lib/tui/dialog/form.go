@@ -18,6 +18,7 @@ import (
 
 const (
 	selector        = "❯ "
+	ticked          = "[x] "
 	maxChoiceLength = 500
 )
 
@@ -40,6 +41,7 @@ type Form struct {
 
 	list, input huh.Field
 	inText      bool
+	width       int // that the choices were wrapped for
 }
 
 func (f *Form) build() {
@@ -58,7 +60,12 @@ func (f *Form) build() {
 func (f *Form) buildList() {
 	var options []huh.Option[int]
 	for i, choice := range f.Choices {
-		options = append(options, huh.NewOption(fmt.Sprint(i+1, ". ", plaintext.Line(choice, maxChoiceLength)), i))
+		number, room := fmt.Sprint(i+1, ". "), f.width-style.Width(selector)
+		if f.Multiple {
+			room -= len(ticked)
+		}
+		lines := style.Plain.Wrap(plaintext.Line(choice, maxChoiceLength), room-len(number))
+		options = append(options, huh.NewOption(strings.Join(style.Hang(number, style.Pad("", len(number)), lines), "\n"), i))
 	}
 	if f.Multiple {
 		f.list = themed(huh.NewMultiSelect[int]().Value(&f.Chosen).Options(options...))
@@ -75,7 +82,7 @@ func themed(field huh.Field) huh.Field {
 	s := &theme.Focused
 	s.Base, s.SelectedOption, s.TextInput.Prompt = lipgloss.NewStyle(), accent.Bold(true), accent
 	s.SelectSelector, s.MultiSelectSelector = accent.SetString(selector), accent.SetString(selector)
-	s.SelectedPrefix = accent.SetString("[x] ")
+	s.SelectedPrefix = accent.SetString(ticked)
 	field.WithTheme(theme).WithKeyMap(huh.NewDefaultKeyMap()).Focus()
 	return field
 }
@@ -147,7 +154,10 @@ func teaKey(key console.Key) tea.KeyMsg {
 
 // View implements Dialog. The hidden cursor marks the line that must stay on the screen.
 func (f *Form) View(width, _ int) console.Frame {
-	f.build()
+	if f.build(); width != f.width {
+		f.width = width
+		f.buildList()
+	}
 	frame := console.Frame{Lines: style.Bold.Wrap(f.Title, width), HideCursor: true}
 	add := func(field huh.Field) {
 		field.WithWidth(max(width, 10)).Update(nil) // the update fits its height to the width

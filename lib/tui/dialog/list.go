@@ -2,6 +2,9 @@ package dialog
 
 import (
 	"fmt"
+	"strings"
+
+	"github.com/charmbracelet/x/ansi"
 
 	"agentutils/lib/plaintext"
 	"agentutils/lib/tui/console"
@@ -76,6 +79,9 @@ func (l *List) View(width, height int) (lines []string) {
 	labels, column := make([]string, len(shown)), 0
 	for row, i := range shown {
 		labels[row] = plaintext.Line(l.items[i].Label, 4*width)
+		if excess := style.Width(selector+labels[row]) - width; excess > 0 && !strings.Contains(labels[row], " ") {
+			labels[row] = ansi.TruncateLeft(labels[row], excess+1, "…") // a path's end says most
+		}
 		column = max(column, style.Width(labels[row]))
 	}
 	for row, i := range shown {

@@ -66,5 +66,5 @@ func diffLine(number, line string, width int) []string {
 		s, sign = style.Removed, "- "
 	}
 	lines := s.Wrap(strings.TrimPrefix(line, sign[:1]), width-len(gutter)-len(sign))
-	return style.Hang(style.Dim.Paint(gutter)+s.Paint(sign), strings.Repeat(" ", len(gutter))+s.Paint(sign), lines)
+	return style.Hang(style.Dim.Paint(gutter)+s.Paint(sign), strings.Repeat(" ", len(gutter))+style.Dim.Paint("↪ "), lines)
 }

@@ -51,7 +51,7 @@ func TestHighlight(t *testing.T) {
 
 func TestPaintDiff(t *testing.T) {
 	diff := PaintDiff("--- a\n+++ a\n@@ -9,2 +9,2 @@\n same\n--- old comment\n+a line that is too long\n@@ -20 +20 @@\n-x\n", 24)
-	want := "   9   same\n  10 - -- old comment\n  10 + a line that is\n     + too long\n   ⋮\n  20 - x"
+	want := "   9   same\n  10 - -- old comment\n  10 + a line that is\n     ↪ too long\n   ⋮\n  20 - x"
 	if got := plain(diff.Lines); got != want || diff.Added != 1 || diff.Removed != 2 {
 		t.Errorf("got +%d -%d\n%s", diff.Added, diff.Removed, got)
 	}
