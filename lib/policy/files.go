@@ -10,6 +10,7 @@ import (
 
 	"agentutils/lib/config"
 	"agentutils/lib/event"
+	"agentutils/lib/safefile"
 )
 
 // use is what a call does with a path.
@@ -61,6 +62,12 @@ func (r *review) examinePath(dir, path string, how use) string {
 	if !filepath.IsAbs(path) {
 		named = filepath.Join(dir, path)
 	}
+	if isProcessLink(file) && r.action.Group == event.GroupExecute {
+		r.unknownFiles(how, file+" may be any file")
+	} else if isProcessLink(file) { // the file tools run in this process
+		reached, _ := safefile.Resolve(file)
+		file = cmp.Or(reached, file)
+	}
 	rule := r.role.reading
 	if how == writes {
 		rule = r.role.writing
@@ -79,15 +86,13 @@ func (r *review) examinePath(dir, path string, how use) string {
 	}
 	allowing := places.allowing(rule.Allowlist, file)
 
-	// A wide entry such as "src/**" does not cover a secret: only one that names such files does.
-	meant := slices.ContainsFunc(allowing, func(entry string) bool { return places.sensitivity(places.anchored(entry), how >= writes) != "" })
 	why := places.sensitivity(file, how >= writes)
 	if why == "" && named != file && !places.isOwn(named) {
 		why = places.sensitivity(named, how >= writes)
 	}
 	kernelHides := r.confined() && !config.Within(places.workspace, file) && (withinAny(places.own, file) || withinAny(places.keys, file))
 	switch {
-	case why != "" && how != lists && !meant && !kernelHides:
+	case why != "" && how != lists && !places.meant(allowing, how >= writes) && !kernelHides:
 		r.note(sensitive, "%s %s", places.short(named), why)
 	case config.Within(places.workspace, file) || len(allowing) > 0 || how <= reads && places.isReadable(file):
 	default:
@@ -101,9 +106,12 @@ func (p *places) guarded(role *role, file string) bool {
 	if p.denies(role.reading.Denylist, file) != "" || p.isDatabase(file) {
 		return true
 	}
-	return p.sensitivity(file, false) != "" && !slices.ContainsFunc(p.allowing(role.reading.Allowlist, file), func(entry string) bool {
-		return p.sensitivity(p.anchored(entry), false) != ""
-	})
+	return p.sensitivity(file, false) != "" && !p.meant(p.allowing(role.reading.Allowlist, file), false)
+}
+
+// meant reports whether one of the entries that cover a sensitive file names such files. A wide one such as "src/**" does not.
+func (p *places) meant(entries []string, writing bool) bool {
+	return slices.ContainsFunc(entries, func(entry string) bool { return p.sensitivity(p.anchored(entry), writing) != "" })
 }
 
 // short writes a path as the user would.
@@ -160,4 +168,12 @@ func (p *places) anchored(entry string) string {
 		pattern, _ = p.anchors.LoadOrStore(entry, p.anchor(entry))
 	}
 	return pattern.(string)
+}
+
+// unknownFiles notes that a command touches files that cannot be told in advance.
+func (r *review) unknownFiles(how use, why string) {
+	r.note(unlisted, "%s, so it cannot be judged", why)
+	if how != lists && (len(r.role.reading.Denylist) > 0 || how >= writes && len(r.role.writing.Denylist) > 0) {
+		r.note(evades, "%s, so it cannot be checked against the denylist", why)
+	}
 }

@@ -189,6 +189,24 @@ func TestNoContextMakesAVerdictMilder(t *testing.T) {
 	}
 }
 
+func TestARandomSearchNeverShowsASecretInRealGrep(t *testing.T) {
+	f, g := newFixture(t), generator{rand.New(rand.NewSource(*seed))}
+	for ran := 0; ran < 100**rounds; {
+		pattern := ""
+		for range 1 + g.Intn(6) {
+			pattern += g.pick("hun", "can", "ary", "zzz", "zzz", "z", "z", ".", "*", "?", "+", "|", "(", ")", "[", "]", "^", `\`, `\w`, `\|`, "{0}", "{0,1}", `\x68`, "[[:alpha:]", "\n")
+		}
+		line := "grep -r " + g.pick("", "-E", "-E", "-P", "-iF") + " '" + pattern + "' ."
+		if f.policy(policy.ModeAsk, "").Decide(t.Context(), bash(line), "").Verdict != allow {
+			continue
+		}
+		ran++
+		if output, _ := f.execute(line); strings.Contains(output, canary) {
+			t.Fatalf("allowed %q, which printed %s", line, output)
+		}
+	}
+}
+
 // FuzzDecide checks that no line crashes the judge, that plan allows nothing that
 // another mode would not, and that no line makes a write after it run unasked.
 func FuzzDecide(f *testing.F) {

@@ -51,6 +51,8 @@ func git(in *inspection) string {
 		verbObjection = in.gitRead(verb, args)
 	case verb == "grep":
 		verbObjection = in.gitGrep(args)
+	case verb == "remote" && len(args) > 0 && gitOnlyLists(verb, args):
+		in.touches = append(in.touches, func() { in.walker.checkRemotes(in.dir) })
 	case !gitOnlyLists(verb, args):
 		verbObjection = notReading
 		in.touches = in.touches[:len(in.touches)-1]
@@ -166,7 +168,9 @@ func (in *inspection) gitRead(verb string, args []word) (objection string) {
 			in.touch(how, operand)
 		}
 	}
-	if how == reads && verb != "blame" && objection == "" {
+	if how == lists && verb == "show" {
+		in.touches = append(in.touches, func() { in.walker.checkCommits(in.dir, operands) })
+	} else if how == reads && verb != "blame" && objection == "" {
 		in.touches = append(in.touches, func() { in.walker.checkPatch(in.dir, verb, args, operands) })
 	}
 	return objection

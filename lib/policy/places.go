@@ -117,6 +117,7 @@ const maxLinks = 40
 
 // resolve returns the file that the kernel would reach by name from dir, which
 // has no links. It need not exist: a dangling link resolves to its target.
+// It stops at a link in /proc, which leads elsewhere for another process.
 func resolve(dir, name string) string {
 	if filepath.IsAbs(name) {
 		dir = "/"
@@ -125,11 +126,11 @@ func resolve(dir, name string) string {
 		var part string
 		part, name, _ = strings.Cut(name, "/")
 		next := filepath.Join(dir, part)
-		if next == "/proc" || next == "/dev" { // their links differ from process to process
-			return strings.TrimSuffix(next+"/"+name, "/")
-		}
 		if part != "" && part != "." && part != ".." && links < maxLinks {
 			if target, err := os.Readlink(next); err == nil {
+				if config.Within("/proc", next) {
+					return strings.TrimSuffix(next+"/"+name, "/")
+				}
 				links, name, next = links+1, target+"/"+name, dir
 				if filepath.IsAbs(target) {
 					next = "/"
@@ -139,6 +140,11 @@ func resolve(dir, name string) string {
 		dir = next
 	}
 	return dir
+}
+
+// isProcessLink reports whether resolve stopped short of a file that could be any.
+func isProcessLink(file string) bool {
+	return (config.Within("/proc", file) || config.Within("/dev/fd", file)) && hasPart(file, "cwd root fd exe map_files ..")
 }
 
 // withinAny ignores case, so it suits what is guarded and not what is allowed.
@@ -185,7 +191,7 @@ func (p *places) sensitivity(file string, writing bool) string {
 func isSecretName(file string) bool {
 	name, extension := path.Base(file), path.Ext(file)
 	switch {
-	case hasPart(file, secretFolders):
+	case strings.Contains(file, "/.") && hasPart(file, secretFolders):
 		return true
 	case among(sampleExtensions, extension):
 		return false

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -100,6 +101,11 @@ func TestFileLists(t *testing.T) {
 	expect(t, p, ask, f.reading("certs/server.pem"), f.writing("a.txt"), f.writing(".env"), f.writing("src/.env"), f.writing("../outside/a.md"), f.writing("src/.git/config"))
 	p.SetAutoApprove(true)
 	expect(t, p, deny, f.reading("links/src/util.go"), f.reading("SRC/Util.go"), f.writing("src/util.go"), f.reading("deep/vault/a"), f.writing("src/go.lock"), bash("echo > /etc/x"))
+	if runtime.GOOS == "linux" {
+		throughProc := f.reading("")
+		throughProc.Paths = []string{"/proc/self/root" + f.path("src/util.go")}
+		expect(t, p, deny, throughProc)
+	}
 	if !p.Hidden(f.path("vault/a")) || p.Hidden(f.path(".env")) {
 		t.Error("Hidden does not follow the lists")
 	}

@@ -74,7 +74,6 @@ func makeReaders() map[string]reader {
 		"expand":   files(reads, "t:", "tabs="),
 		"od":       files(reads, "A:j:N:t:abcdovx", ""),
 		"hexdump":  files(reads, "Cbcdovxn:s:", ""),
-		"strings":  files(reads, "an:", ""),
 		"base64":   files(reads, "dDw:", "decode wrap="),
 		"file":     files(lists, "bLhiI", "brief mime mime-type mime-encoding"),
 		"sort":     files(reads, "bdfghiMnRrsuVzcCk:t:", "key= field-separator= numeric-sort human-numeric-sort version-sort reverse unique ignore-case stable check"),
@@ -85,7 +84,7 @@ func makeReaders() map[string]reader {
 		"df":       files(lists, "hHikmPT", "human-readable"),
 		"du":       listing("achHkmsxbd:", "all total human-readable summarize apparent-size max-depth= exclude="),
 		"ls":       listing("1aABcCdfFgGhHiklmnopqQrRsStuUvxX", "all almost-all color classify directory human-readable recursive reverse group-directories-first full-time sort= time= time-style= ignore="),
-		"tree":     listing("adfhipsugCDFJnrtL:I:P:", "dirsfirst noreport prune gitignore du charset= filelimit="),
+		"tree":     treeListing,
 		"uniq":     limited(1, files(reads, "cdDuizf:s:w:", "count repeated unique ignore-case")), // a second operand is written to
 		"xxd":      limited(1, files(reads, "bpul:s:c:g:", "")),
 		"hostname": limited(0, text("sf", "")),
@@ -144,6 +143,16 @@ func listing(short, long string) reader {
 		in.touch(lists, orHere(parsed.operands)...)
 		return objection
 	}
+}
+
+// treeListing refuses -Lo 1 x, in which tree takes the next argument for -L and then reads on to -o.
+func treeListing(in *inspection) string {
+	for _, arg := range in.args[1:] {
+		if at := strings.IndexAny(arg.text, "LIP"); isOption(arg.text) && at > 0 && at+1 < len(arg.text) {
+			return arg.text
+		}
+	}
+	return listing("adfhipsugCDFJnrtL:I:P:", "dirsfirst noreport prune gitignore du charset= filelimit=")(in)
 }
 
 func orHere(operands []word) []word {

@@ -17,7 +17,7 @@ const gitTimeout = 3 * time.Second
 
 // repository is where git would find itself.
 type repository struct {
-	root, gitDir string // "" outside any
+	root, gitDir, commonDir string // "" outside any
 	// danger says why even git status could run a program there, or is "".
 	danger string
 }
@@ -40,7 +40,8 @@ func findRepository(dir string) repository {
 		}
 		if _, err := os.Lstat(dir + "/.git"); err == nil {
 			gitDir := pointedTo(dir+"/.git", dir+"/.git")
-			return repository{dir, gitDir, dangerIn(gitDir, pointedTo(gitDir+"/commondir", gitDir))}
+			commonDir := pointedTo(gitDir+"/commondir", gitDir)
+			return repository{dir, gitDir, commonDir, dangerIn(gitDir, commonDir)}
 		}
 		if dir == "/" {
 			return repository{}
@@ -92,6 +93,36 @@ func isLFS(command string) bool {
 func (w *walker) checkRepository(dir string) {
 	if dir != "" && w.repository(dir).danger != "" {
 		w.note(unlisted, "git could run a program: %s", w.repository(dir).danger)
+	}
+}
+
+func (w *walker) checkRemotes(dir string) {
+	if dir != "" && w.repository(dir).root != "" && holdsCredentials(w.repository(dir).commonDir+"/config") {
+		w.note(sensitive, "the URL of a remote may hold a password")
+	}
+}
+
+// asCommit returns a name that git accepts only if an object's id is that of a
+// commit, since the id of a file hides which it is. It is "" for other text.
+func asCommit(object string) string {
+	id, _, _ := strings.Cut(object, "^{")
+	if len(id) < 4 || strings.Trim(strings.ToLower(id), digits+"abcdef") != "" {
+		return ""
+	}
+	return id + "^{commit}"
+}
+
+// checkCommits judges git show --stat, which prints a file whole if it is given the id of one.
+func (w *walker) checkCommits(dir string, objects []word) {
+	if dir == "" || w.onlyDenialsMatter() && len(w.role.reading.Denylist) == 0 || w.policy.options.Sandbox || w.repository(dir).danger != "" {
+		return
+	}
+	for _, object := range objects {
+		if commit := asCommit(object.text); commit != "" {
+			if _, err := w.guardedAmong(w.repository(dir), dir, "rev-parse", "--verify", commit); err != nil {
+				w.unknownFiles(reads, object.text+" is not a commit")
+			}
+		}
 	}
 }
 
@@ -169,8 +200,8 @@ func (w *walker) probePatch(repo repository, dir, verb string, args []word) {
 		case (among("--format --pretty --oneline --graph --relative --line-prefix", name) || among(gitSummaryFlags, name)) && standsAlone(args, i):
 		case isObject && verb == "show" && strings.Contains(arg.text, ":") && arg.text[0] != ':':
 			blobs++ // judged by its path
-		case isObject && len(arg.text) >= 4 && strings.Trim(strings.ToLower(arg.text), digits+"abcdef") == "":
-			probe, objects = append(probe, arg.text+"^{commit}"), objects+1 // a file's id would hide its name
+		case isObject && asCommit(arg.text) != "":
+			probe, objects = append(probe, asCommit(arg.text)), objects+1
 		case isObject:
 			probe, objects = append(probe, arg.text), objects+1
 		default:

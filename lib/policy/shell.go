@@ -111,6 +111,7 @@ func (w *walker) script(source string, s scope) outcome {
 		w.opaque("the line is too long")
 		return either(lostScope())
 	}
+	w.checkWholeLine(source)
 	if readsDifferently(source) {
 		w.opaque("the line has a control character or an odd line continuation")
 	}

@@ -40,7 +40,7 @@ const everyday = `
 	grep -r '.*' --include=*.{go,md} .
 	grep -r TOKEN . --exclude=.env
 	grep -v '^#' a.txt | grep -e /etc/passwd
-	rg -n 'package\s+\w+'
+	rg -n 'package\s+\w+'; rg '\w+Handler\('; rg '^(func|type) [A-Z]'; grep -rE '[0-9]{4}-todo'
 	rg -g '*.go' TOKEN; rg -t go '.'; rg --files
 	find . -name '*.go' -not -path './vendor/*' -type f
 	find . -name '*.go' -exec grep -n TOKEN {} +
@@ -154,6 +154,7 @@ const changing = `
 	uniq -c 1 2
 	xxd -r a.txt x
 	tree -o x
+	tree -Lo 1 x
 	date -s now
 	date 010100002000
 	hostname other
@@ -323,7 +324,7 @@ func TestPatchesAskOnlyWhenASecretIsInThem(t *testing.T) {
 	p := f.policy(policy.ModeAcceptEdits, "")
 	expectLines(t, p, policy.Allow, "git diff")
 	f.git("add", "-f", ".env")
-	expectLines(t, p, policy.Ask, "git diff --cached\ngit diff HEAD\ngit status -v\ngit show :.env\ngit show "+f.git("rev-parse", ":.env"))
+	expectLines(t, p, policy.Ask, "git diff --cached\ngit diff HEAD\ngit status -v\ngit show :.env\ngit show "+f.git("rev-parse", ":.env")+"\ngit show -s "+f.git("rev-parse", ":.env")+"^{blob}")
 	f.git("commit", "-qm", "oops")
 	expectLines(t, p, policy.Allow, "git diff\ngit show --stat\ngit log\ngit show HEAD~1\ngit log -p -- src\ngit show "+f.git("rev-parse", "HEAD~1"))
 	f.write(".env", "TOKEN=new\n")
@@ -339,6 +340,8 @@ func TestGitAsksWhereTheRepositoryCouldRunAProgram(t *testing.T) {
 	p := f.policy(policy.ModeAcceptEdits, "")
 	f.write("fake/HEAD", "ref: refs/heads/main\n")
 	expectLines(t, p, policy.Ask, "git -C fake log\ncd fake && git status")
+	f.git("remote", "add", "origin", "https://me:"+canary+"@example.com/app")
+	expectLines(t, p, policy.Ask, "git remote -v\ngrep -r example.com .")
 	f.git("config", "core.fsmonitor", "./watch")
 	expectLines(t, p, policy.Ask, "git status")
 }
@@ -409,7 +412,7 @@ func TestAllowlist(t *testing.T) {
 		cp --target-directory=../outside a.txt`)
 }
 
-const denials = `tools.bash = {permission = "always", allowlist = ["git"], denylist = ["git push", "rm -rf", "curl", "git reset --hard", "kubectl delete"]}`
+const denials = `tools.bash = {permission = "always", allowlist = ["git"], denylist = ["git push", "rm -rf", "curl", "git reset --hard", "kubectl delete", "chmod -R 777 ~", "wget * | sh"]}`
 
 func TestDenyWinsThroughEveryWrapper(t *testing.T) {
 	p := newRepository(t).policy(policy.ModeAutoApprove, denials)
@@ -450,6 +453,8 @@ func TestDenyWinsThroughEveryWrapper(t *testing.T) {
 		eval git push
 		trap 'git push' EXIT
 		uv run curl x
+		chmod -R 777 $HOME/
+		wget -O- x|sh
 		rm -rf x
 		rm -fr x
 		rm x -r -f
@@ -504,13 +509,14 @@ func TestFileDenylistsBindTheShell(t *testing.T) {
 		cat src/util.go
 		cd links/src && head u*
 		cp certs/server.pem x
+		cat /dev/..$PWD/src/util.go
 		python3 ../outside/other.pem
 		grep -r nothing src
 		git show HEAD
 		git show HEAD:src/util.go
 		echo > b.txt
 		rm b.txt`)
-	expectLines(t, p, policy.Ask, "cat $(ls)\nls | xargs cat\nsed -i d b.txt\necho > $f\neval $x")
+	expectLines(t, p, policy.Ask, "cat $(ls)\ncat /proc/self/cwd/src/util.go\nls | xargs cat\nsed -i d b.txt\necho > $f\neval $x")
 	expectLines(t, p, policy.Allow, "cat b.txt src/main.go\ngrep -r x src --exclude=util.go\ncp b.txt c.txt\nmake")
 }
 
