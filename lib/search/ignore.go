@@ -73,6 +73,14 @@ func (ig *ignores) with(dir, path string) *ignores {
 	return added
 }
 
+// withGitignore adds a folder's own rules. Like git, it does not follow a link to them.
+func (ig *ignores) withGitignore(dir string) *ignores {
+	if _, err := os.Readlink(dir + ".gitignore"); err == nil {
+		return ig
+	}
+	return ig.with(dir, dir+".gitignore")
+}
+
 func (ig *ignores) match(path string, isDir bool) bool {
 	name := path[strings.LastIndexByte(path, '/')+1:]
 	for ; ig != nil; ig = ig.parent {
@@ -109,7 +117,7 @@ func inheritedIgnores(root string) *ignores {
 		if i == 0 {
 			ig = repositoryIgnores(dir)
 		}
-		if ig = ig.with(dir, dir+".gitignore"); ig.match(dirs[i+1], true) {
+		if ig = ig.withGitignore(dir); ig.match(dirs[i+1], true) {
 			return nil
 		}
 	}

@@ -100,7 +100,7 @@ func (w Walk) read(f *folder, rootLength int) {
 			case ".git":
 				f.ignores = repositoryIgnores(f.path)
 			case ".gitignore":
-				f.ignores = f.ignores.with(f.path, f.path+".gitignore")
+				f.ignores = f.ignores.withGitignore(f.path)
 			}
 		}
 	}

@@ -72,12 +72,16 @@ func TestRulesAboveTheRoot(t *testing.T) {
 	writeFiles(t, dir, map[string]string{
 		".git/HEAD": "", ".gitignore": "*.o\n/vendor\n", "src/a.c": "", "src/a.o": "", "vendor/lib/b.o": "", "inner/.git": "", "inner/c.o": "",
 	})
-	for root, want := range map[string]string{"": ".gitignore inner/c.o src/a.c", "/src": "a.c", "/vendor/lib": "b.o"} {
+	writeFiles(t, dir, map[string]string{".git/all": "*"})
+	if err := os.Symlink("../.git/all", dir+"/src/.gitignore"); err != nil {
+		t.Fatal(err)
+	}
+	for root, want := range map[string]string{"": ".gitignore inner/c.o src/.gitignore src/a.c", "/src": ".gitignore a.c", "/vendor/lib": "b.o"} {
 		if got := list(t, Walk{}, dir+root); got != want {
 			t.Errorf("in %q: got %q, want %q", root, got, want)
 		}
 	}
-	if got := list(t, Walk{Ignored: true}, dir); got != ".gitignore inner/c.o src/a.c src/a.o vendor/lib/b.o" {
+	if got := list(t, Walk{Ignored: true}, dir); got != ".gitignore inner/c.o src/.gitignore src/a.c src/a.o vendor/lib/b.o" {
 		t.Errorf("with ignored files: got %q", got)
 	}
 }
