@@ -91,6 +91,19 @@ func TestFileToolsStayInTheWorkspaceAndOutOfSecrets(t *testing.T) {
 	equal(t, "written outside", w.Exists("~/planted") || w.Exists("~/notes/new"), false)
 }
 
+func TestDenylistHoldsUnderAnyNameForTheFile(t *testing.T) {
+	var calls []llmtest.Reply
+	for _, path := range []string{"private/a", "alias/a", "x/../private/a", "/proc/self/cwd/private/a"} {
+		calls = append(calls, llmtest.Use("read", `{"path":"`+path+`"}`), llmtest.Use("grep", `{"pattern":"class","path":"`+path+`"}`))
+	}
+	w, model := scripted(t, inOneReply(calls...), llmtest.Say("done"))
+	w.Config("[tools.read]\ndenylist = [\"private/**\"]\n")
+	w.Write("private/a", "classified\n")
+	w.Sh("ln -s private alias").Exits(0)
+	w.Run("agent-run", "go", "--auto-approve").Exits(4)
+	lacks(t, lastRequest(t, model).Body, "classified")
+}
+
 func TestProviderKeyInAFileIsNeitherShownNorLost(t *testing.T) {
 	const key = "test-key-0123456789abcdef"
 	w, model := scripted(t,
