@@ -1,8 +1,6 @@
 package prompt
 
 import (
-	"bufio"
-	"io"
 	"strings"
 	"unicode"
 
@@ -20,19 +18,17 @@ type header struct {
 	title  string            // the first line of a file that has no header
 }
 
-// readHeader reads no further than the header's end.
-func readHeader(path string, text io.Reader) (header, error) {
+// readHeader looks no further than the header's end.
+func readHeader(path, text string) (header, error) {
 	var head header
 	var field struct {
 		key   string
 		line  int
 		value []string
 	}
-	scanner := bufio.NewScanner(text)
-	scanner.Buffer(make([]byte, 1024), 3*maxDocumentBytes)
-	for scanner.Scan() {
+	for line := range strings.Lines(text) {
 		head.lines++
-		line := strings.TrimRightFunc(scanner.Text(), unicode.IsSpace)
+		line = strings.TrimRightFunc(line, unicode.IsSpace)
 		key, value, isField := cutField(line)
 		switch {
 		case strings.Contains(line, "\x00"):
@@ -61,10 +57,10 @@ func readHeader(path string, text io.Reader) (header, error) {
 				Hint("indent a line that continues a value, and end the header with ---")
 		}
 	}
-	if scanner.Err() == nil && head.fields != nil {
+	if head.fields != nil {
 		return header{}, broken(path, 1, "the header is never closed").Hint("end it with a line of ---")
 	}
-	return header{}, scanner.Err()
+	return header{}, nil
 }
 
 func cutField(line string) (key, value string, ok bool) {
@@ -90,12 +86,14 @@ func (h header) text(key string) string {
 	if marker, block, isBlock := strings.Cut(value, "\n"); isBlock && !startsQuoted(marker) {
 		value = marker[:1] + "\n" + block // the lines have been indented anew
 	}
+	enclosed := startsQuoted(value) && strings.Count(value, value[:1]) == 2 && strings.HasSuffix(value, value[:1])
+	needsDecoding := !enclosed || strings.Contains(value, `\`)
 	var decoded struct{ Value string }
-	if yaml.Unmarshal([]byte("value: "+value), &decoded) == nil {
+	if needsDecoding && yaml.Unmarshal([]byte("value: "+value), &decoded) == nil {
 		return decoded.Value
 	}
-	if startsQuoted(value) && strings.Count(value, value[:1]) == 2 && strings.HasSuffix(value, value[:1]) {
-		return value[1 : len(value)-1] // a backslash that is no escape
+	if enclosed {
+		return value[1 : len(value)-1]
 	}
 	return value
 }

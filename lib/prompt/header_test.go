@@ -28,7 +28,7 @@ func TestHeadersAsPeopleWriteThem(t *testing.T) {
 		"description: d\nmetadata:\n  description: nested":             "d",
 		"metadata: {\n  \"a\": 1\n}\ndescription: d\nallowed tools: x": "d",
 	} {
-		head, err := readHeader("f", strings.NewReader("\n--- \n"+written+"\n---\nbody"))
+		head, err := readHeader("f", "\n--- \n"+written+"\n---\nbody")
 		if got := folded(head.text("description")); err != nil || got != want {
 			t.Errorf("%q gave %q, %v", written, got, err)
 		}
@@ -42,7 +42,7 @@ func TestValidYAMLReadsAsAYAMLLibraryWroteIt(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		head, err := readHeader("f", strings.NewReader("---\n"+string(written)+"---\n"))
+		head, err := readHeader("f", "---\n"+string(written)+"---\n")
 		if got := head.text("description"); err != nil || folded(got) != folded(want) {
 			t.Fatalf("%s gave %q, %v", written, got, err)
 		}
@@ -53,7 +53,7 @@ func FuzzHeader(f *testing.F) {
 	f.Add("---\nname: a\ndescription: \"b\n c\"\n---\nbody")
 	f.Add("---\na: |\n  b\nc: '\n")
 	f.Fuzz(func(t *testing.T, text string) {
-		head, _ := readHeader("f", strings.NewReader(text))
+		head, _ := readHeader("f", text)
 		for key := range head.fields {
 			head.word(key)
 		}

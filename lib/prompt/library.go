@@ -176,12 +176,7 @@ func (l *loader) addCommands(from source, folder, prefix string) {
 
 func loadEntry(from source, name string) (Entry, header, error) {
 	path := filepath.Join(from.dir, name)
-	file, err := from.open(name)
-	if err != nil {
-		return Entry{}, header{}, err
-	}
-	defer file.Close()
-	head, err := readHeader(path, plaintext.NewReader(file))
+	head, err := from.header(name)
 	return Entry{
 		Description:  oneLine(cmp.Or(head.text("description"), head.title)),
 		ArgumentHint: oneLine(head.text("argument-hint")),
@@ -204,7 +199,7 @@ func (e Entry) body() (string, error) {
 	if err != nil {
 		return "", fault.New(fault.Usage, "cannot load %s: %w", e.Name, err)
 	}
-	head, err := readHeader(e.Path, strings.NewReader(d.text))
+	head, err := readHeader(e.Path, d.text)
 	if err != nil {
 		return "", err
 	}

@@ -123,16 +123,17 @@ func TestASkillSwappedForALinkAfterLoadingIsRefused(t *testing.T) {
 func TestSkills(t *testing.T) {
 	w := newWorld(t)
 	w.write("~/config/skills/pdf/SKILL.md", skillFile("the user's", "user body"))
+	w.write("~/config/skills/wordy/SKILL.md", "---\nlicense: "+strings.Repeat("é", usualHeaderBytes)+"\ndescription: far down\n---\n")
 	w.write(".agent/skills/folder/SKILL.md", "---\nname: pdf\ndescription: the project's\n---\n\nproject body\n---\nmore")
 	w.write(".agents/skills/Release Notes/skill.md", "---\nname: Release Notes\ndescription: notes\n---")
 	w.write(".agents/skills/deploy/SKILL.md", "---\ndescription: ships\ndisable-model-invocation: true\n---\nship $ARGUMENTS")
 	w.write(".agents/skills/README.md", "not a skill")
 	library := w.load()
 
-	if got := names(library.Skills); !slices.Equal(got, []string{"Release-Notes", "deploy", "pdf"}) {
+	if got := names(library.Skills); !slices.Equal(got, []string{"Release-Notes", "deploy", "pdf", "wordy"}) {
 		t.Fatalf("got %v", got)
 	}
-	has(t, system(library), "- pdf: the project's")
+	has(t, system(library), "- pdf: the project's", "- wordy: far down")
 	lacks(t, system(library), " body", "the user's\n", "deploy")
 	text, err := library.Skill("pdf")
 	w.must(err)
@@ -200,7 +201,11 @@ func BenchmarkLoad(b *testing.B) {
 		b.Run(fmt.Sprint(count, "-skills"), func(b *testing.B) {
 			w := newWorld(b)
 			for i := range count {
-				w.write(fmt.Sprintf(".agents/skills/skill-%d/SKILL.md", i), skillFile(strings.Repeat("Use when: it fits. ", 15), strings.Repeat("A step.\n", 1000)))
+				description := strings.Repeat("Use when: it fits. ", 15)
+				if i%5 == 0 { // these go through the YAML library
+					description = ">\n  " + description
+				}
+				w.write(fmt.Sprintf(".agents/skills/skill-%d/SKILL.md", i), skillFile(description, strings.Repeat("A step.\n", 1000)))
 			}
 			b.ReportAllocs()
 			for b.Loop() {

@@ -1,7 +1,6 @@
 package prompt
 
 import (
-	"bytes"
 	"io"
 	"io/fs"
 	"os"
@@ -16,7 +15,10 @@ import (
 	"agentutils/lib/safefile"
 )
 
-const maxDocumentBytes = 512 << 10
+const (
+	maxDocumentBytes = 512 << 10
+	usualHeaderBytes = 1 << 10
+)
 
 // source is a folder that instructions, skills or commands are read from.
 type source struct {
@@ -98,11 +100,31 @@ func (s source) read(name string) (document, error) {
 		return document{}, err
 	}
 	path := filepath.Join(s.dir, name)
-	text, err := plaintext.Read(bytes.NewReader(raw), 3*maxDocumentBytes) // decoding can triple it
+	text := plaintext.Decode(raw)
 	if before, _, binary := strings.Cut(text, "\x00"); binary {
 		return document{}, notText(path, strings.Count(before, "\n")+1)
 	}
-	return document{path, text, safefile.Digest(raw)}, err
+	return document{path, text, safefile.Digest(raw)}, nil
+}
+
+// header reads only the start of a file, unless its header is long or broken.
+func (s source) header(name string) (header, error) {
+	file, err := s.open(name)
+	if err != nil {
+		return header{}, err
+	}
+	defer file.Close()
+	var start [usualHeaderBytes]byte
+	size, _ := file.Read(start[:]) // a failure comes again below
+	text := plaintext.Decode(start[:size])
+	if head, err := readHeader(name, text[:strings.LastIndexByte(text, '\n')+1]); err == nil && (head.lines > 0 || head.title != "") {
+		return head, nil
+	}
+	whole, err := s.read(name)
+	if err != nil {
+		return header{}, err
+	}
+	return readHeader(whole.path, whole.text)
 }
 
 func broken(path string, line int, problem string) *fault.Error {

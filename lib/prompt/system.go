@@ -59,12 +59,12 @@ func (l *Library) System(options SystemOptions) (string, error) {
 }
 
 func (l *Library) skillList() string {
-	var list strings.Builder
+	list := []string{"When a task fits one of these skills, load it with the skill tool before you start:"}
 	for _, skill := range l.ModelSkills() {
-		fmt.Fprintf(&list, "\n- %s: %s", skill.Name, skill.Description)
+		list = append(list, "\n- ", skill.Name, ": ", skill.Description)
 	}
-	if list.Len() == 0 {
+	if len(list) == 1 {
 		return ""
 	}
-	return "When a task fits one of these skills, load it with the skill tool before you start:" + list.String()
+	return strings.Join(list, "")
 }
