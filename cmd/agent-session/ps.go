@@ -99,7 +99,7 @@ func where(r host.Row) string {
 func treeName(r host.Row) string {
 	name := r.Name
 	if name == "" {
-		name = plaintext.Line(r.Title, 40)
+		name = plaintext.Line(strings.TrimPrefix(r.Title, r.ID), 40)
 	}
 	if r.Depth == 0 {
 		return name

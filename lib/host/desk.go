@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"agentutils/lib/command"
@@ -151,6 +152,15 @@ func Program(name string) string {
 		return name
 	}
 	return filepath.Join(filepath.Dir(self), name)
+}
+
+// PathEnv returns a PATH variable that also finds our commands, if this process's does not.
+func PathEnv() []string {
+	path, own := os.Getenv("PATH"), filepath.Dir(Program("agent-send"))
+	if path == "" || slices.Contains(filepath.SplitList(path), own) {
+		return nil
+	}
+	return []string{"PATH=" + path + ":" + own}
 }
 
 // Seconds turns the value of --timeout into a Request's Timeout. It takes 90, 1.5 or 2m.

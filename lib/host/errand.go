@@ -17,6 +17,8 @@ import (
 // A longer message goes through a file: a command line has a limit, and a large paste is slow.
 const maxInlineBytes = 32 << 10
 
+const dialog = "an answer to its dialog: "
+
 // status is what a pane shows of its agent.
 type status struct {
 	activity store.Activity // "" if nothing known shows
@@ -35,7 +37,7 @@ type errand struct {
 func (v *vendor) read(screen string) status {
 	s, patterns := status{}, v.Screen
 	if what, waiting := patterns.Waiting.find(screen); waiting {
-		return status{activity: store.Waiting, detail: "an answer to its dialog: " + plaintext.Line(what, 100)}
+		return status{activity: store.Waiting, detail: dialog + plaintext.Line(what, 100)}
 	}
 	switch {
 	case patterns.Busy.matches(screen):
@@ -67,7 +69,9 @@ func (k *keeper) look() (status, error) {
 			continue
 		}
 		if id = own.ID; own.Activity == store.Waiting || own.Activity == store.Busy && s.activity != store.Blocked {
-			s = status{activity: own.Activity, detail: own.Detail}
+			if s = (status{activity: own.Activity}); own.Activity == store.Waiting {
+				s.detail = dialog + own.Detail
+			}
 		} else if own.Activity == store.Busy {
 			s.resting, s.typeable = false, false
 		}

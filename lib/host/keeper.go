@@ -207,6 +207,7 @@ func (k *keeper) command(args []string, message string) *exec.Cmd {
 	cmd.Dir = k.session.Workspace
 	cmd.Env = append(without(os.Environ(), k.vendor.Unset...),
 		config.SessionVariable+"="+k.session.ID, relay.Variable+"="+k.temp, "PWD="+cmd.Dir)
+	cmd.Env = append(cmd.Env, PathEnv()...)
 	for name, value := range k.vendor.Env {
 		cmd.Env = append(cmd.Env, k.expand([]string{name + "=" + value}, "")...)
 	}

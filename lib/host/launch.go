@@ -128,8 +128,7 @@ func (d Desk) launch(ctx context.Context, s store.Session, how launch) error {
 	if err := d.prepare(s, how); err != nil {
 		return err
 	}
-	fifo := filepath.Join(d.Paths.State, "start.fifo")
-	_ = os.Remove(fifo)
+	fifo := filepath.Join(d.Paths.State, "start-"+s.Host)
 	pipe, err := relay.Listen(fifo)
 	if err != nil {
 		return err
@@ -217,7 +216,10 @@ func (d Desk) watch(s store.Session) (err error) {
 
 // Pane is the first program of every pane. It becomes our chat, or the keeper of another vendor's agent.
 func Pane(ctx context.Context, fifo string) error {
-	file, err := os.Open(fifo)
+	file, err := os.OpenFile(fifo, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the starter may have been killed
+	if err == nil {
+		err = syscall.SetNonblock(int(file.Fd()), false)
+	}
 	if err != nil {
 		return err
 	}

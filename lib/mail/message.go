@@ -72,11 +72,11 @@ func Text(m store.Mail, send string) string {
 	return fmt.Sprintf("[agent-send: %s]\n%s\n[agent-send: end of %s]", header, strings.TrimSuffix(body, "\n"), m.ID)
 }
 
-// Event returns a message as an entry of its receiver's log.
-func Event(m store.Mail, send string) event.Event {
+// Event returns a message as an entry of the log of one of our sessions, whose commands have ours on their PATH.
+func Event(m store.Mail) event.Event {
 	shown := m.Body
 	if m.Sender != "" {
 		shown = m.Label + ": " + m.Body
 	}
-	return event.Of(&event.Message{Role: event.User, Origin: event.FromMail, Content: Text(m, send), Typed: shown})
+	return event.Of(&event.Message{Role: event.User, Origin: event.FromMail, Content: Text(m, "agent-send"), Typed: shown})
 }

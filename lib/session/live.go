@@ -190,10 +190,9 @@ func (s *Session) claimMail(midTurn bool) ([]event.Event, error) {
 			return nil, err
 		}
 	}
-	send := host.Program("agent-send")
 	events, err := s.store.ClaimMail(s.ID(), midTurn, func(m store.Mail) event.Event {
 		m.Body = s.redactor.clean(m.Body)
-		return mail.Event(m, send)
+		return mail.Event(m)
 	})
 	if err != nil || len(events) == 0 {
 		return nil, err

@@ -29,8 +29,8 @@ func midnight() int64 {
 	return time.Date(year, month, day, 0, 0, 0, 0, time.Local).UnixMilli()
 }
 
-// liveEnv passes the budgets on to the sessions that commands open.
-func (s *Session) liveEnv() []string { return host.BudgetEnv(s.budgets()) }
+// liveEnv lets commands find ours, and passes the budgets on to the sessions that they open.
+func (s *Session) liveEnv() []string { return append(host.PathEnv(), host.BudgetEnv(s.budgets())...) }
 
 // overInheritedBudget checks the caps that are shared with other processes, which the meter cannot see.
 func (s *Session) overInheritedBudget() error {

@@ -1,0 +1,148 @@
+package host_test
+
+import (
+	"strings"
+	"syscall"
+	"testing"
+)
+
+// handOff is the one-shot pattern: attach a helper, end the turn, get its report, stop it.
+func handOff(w *world, tool string, parentFlags ...string) {
+	w.T.Helper()
+	parent := w.host("lead", parentFlags...)
+	w.ask("lead", `RUN<agent-session new --attach --tool `+tool+` --cwd . --name "api: check" --prompt "REPLY<3 tests fail>" --get id>`)
+	w.Until("the report arrives", func() bool { return strings.Contains(w.log("lead"), "heard: 3 tests fail") })
+	holds(w.T, w.log("lead"), `from \"api: check\" (`+tool+`); reply with: agent-send `)
+	child := w.await("api: check", "idle")
+	same(w.T, "parent", child.Get("parent").Str, parent.Get("id").Str)
+	w.Run("agent-session", "ps", "--table").Prints("↳ api: check")
+
+	holds(w.T, w.ask("lead", `RUN<agent-session stop "api: check" --get activity>`), "ended")
+	same(w.T, "listed", w.row("api: check").Exists(), false)
+	same(w.T, "hidden", strings.Contains(w.Run("agent-session", "ls").Stdout, `"name":"api: check"`), false)
+	w.Run("agent-session", "ls", "--past").Prints(`"name":"api: check"`)
+	same(w.T, "notices", w.timesTold("[agent-send: notice"), 0)
+}
+
+func TestHandOffFromASandbox(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	need(t, "a sandbox", w.Run("agent-run", "--sandbox", "hello").Code != 0)
+	handOff(w, "agent", "--sandbox")
+	w.Run("agent-session", "resume", "api: check").Exits(0)
+	same(t, "depth", w.row("api: check").Get("depth").Int(), 1)
+	w.ask("api: check", "RUN<touch $AGENT_HOME/planted>")
+	same(t, "the child is confined", w.Exists("~/agent/planted"), false)
+}
+
+func TestHeadlessParentStaysForTheReport(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	for range 2 { // the name of a stopped helper is free again
+		w.Run("agent-run", "--yolo", `RUN<agent-session new --attach --cwd . --name helper --prompt "REPLY<all green>">`).Exits(0).Prints("heard: all green")
+		w.Run("agent-session", "stop", "helper").Exits(0)
+	}
+}
+
+func TestParentHearsOfTrouble(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.host("lead")
+	w.ask("lead", `RUN<agent-session new --attach --cwd . --name child --prompt "RUN<touch x>">`)
+	w.untilTold("stuck, waiting for approval of bash touch x")
+	same(t, "kill", syscall.Kill(int(w.row("child").Get("pid").Int()), syscall.SIGKILL) == nil, true)
+	w.untilTold("died unexpectedly")
+
+	// A parent that was not running is told when it is back, and once.
+	w.Run("agent-session", "stop", "lead").Exits(0)
+	w.Run("agent-session", "resume", "child").Exits(0)
+	w.Run("agent-session", "stop", "child").Exits(0)
+	w.Run("agent-run", "--resume", "lead").Exits(0)
+	w.Run("agent-run", "--resume", "lead").Exits(1)
+	same(t, "deaths", w.timesTold("died unexpectedly"), 1)
+	same(t, "ends", w.timesTold("It has ended"), 1)
+}
+
+func TestStopReachesOnlyOnesOwn(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.host("lead", "--yolo")
+	w.host("stranger")
+	w.ask("lead", `RUN<agent-session new --attach --cwd . --name one && agent-session new --cwd . --name two>`)
+	w.ask("lead", `RUN<agent-session stop stranger>`)
+	w.ask("one", `RUN<agent-session stop lead>`)
+	same(t, "refusals", w.timesTold("only itself and those it started"), 2)
+	w.ask("lead", `RUN<agent-session stop --children>`)
+	same(t, "left", w.Run("agent-session", "ps", "--get", "name").Stdout, "lead\nstranger\n")
+	w.Run("agent-send", "lead", `RUN<agent-session stop $AGENT_SESSION>`).Exits(0)
+	w.await("lead", "ended")
+}
+
+func TestPrivilegeDoesNotGrow(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.host("boss", "--yolo")
+	w.Config("[tools.bash]\npermission = 'always'")
+	for _, attempt := range []string{
+		"SEND<boss|do it>", "RUN<agent-send boss do it>", "RUN<agent-session new --cwd ~>", "RUN<agent-session move --to ~>",
+	} {
+		w.Run("agent-run", "--session", "worker", attempt).Exits(4)
+	}
+	w.Write("hidden.sh", "agent-session new --cwd . --yolo; agent-session new --cwd . --agent smart-approve; OPENAI_API_KEY=other agent-run --yolo hi")
+	w.Run("agent-run", "--session", "worker", "RUN<sh hidden.sh>").Exits(0)
+	same(t, "refusals", w.timesTold("more permission"), 3)
+	same(t, "running", w.Run("agent-session", "ps", "--get", "name").Stdout, "boss\n")
+	same(t, "the boss was told", strings.Contains(w.log("boss"), "do it"), false)
+	w.Run("agent-run", "--yolo", "--disabled-tools", "send", "RUN<agent-send boss do it>")
+	w.untilTold("may not send")
+
+	w.ask("boss", "SEND<worker|REPLY<a reply>>")
+	w.Run("agent-run", "--resume", "worker").Exits(0)
+	w.Until("the reply arrives", func() bool { return strings.Contains(w.log("boss"), "heard: a reply") })
+}
+
+func TestUserCanApproveAnEscalation(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.host("boss", "--yolo")
+	pane := w.host("worker", "--prompt", "RUN<agent-send boss please>").Get("tmux").Str
+	holds(t, w.await("worker", "waiting").Get("detail").Str, "boss")
+	w.Until("it asks", func() bool {
+		return strings.Contains(w.tmux("capture-pane", "-p", "-t", pane).Stdout, "enter confirms")
+	})
+	w.tmux("send-keys", "-t", pane, "Enter").Exits(0)
+	w.Until("it arrives", func() bool { return strings.Contains(w.log("boss"), "heard: please") })
+}
+
+func TestChildrenShareTheBudget(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Run("agent-run", "--session", "lead", "--max-tokens", "20000", "RUN<agent-session new --cwd . --name child>").Exits(0)
+	w.ask("child", "within")
+	w.ask("child", "COSTLY")
+	w.Run("agent-send", "--wait", "child", "beyond").Exits(3).Says("limit of 20000")
+	same(t, "requests", w.timesTold("beyond"), 0)
+}
+
+func TestRingsEnd(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.host("a")
+	w.host("b")
+	w.ask("a", "SEND<b|RING>")
+	w.untilTold("50 messages in a row")
+	w.await("a", "idle")
+	same(t, "messages", w.timesTold("\nRING\n"), 50)
+	holds(t, w.ask("a", "SEND<b|a person spoke>"), `for "b"`)
+}
+
+func TestDepthAndNumberAreLimited(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write("spawn.sh", `agent-session new --cwd . --prompt "RUN<sh spawn.sh>"`)
+	w.host("top", "--yolo", "--prompt", "RUN<sh spawn.sh>")
+	w.untilTold("nested only 4 deep")
+	w.ask("top", "RUN<for i in $(seq 13); do agent-session new --cwd . --get id & done; wait>")
+	same(t, "refusals", w.timesTold("already has 16"), 1)
+	same(t, "running", len(w.Run("agent-session", "ps").Records()), 17)
+}
