@@ -2,6 +2,8 @@
 package main
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"strings"
 
@@ -9,7 +11,9 @@ import (
 
 	"agentutils/lib/command"
 	"agentutils/lib/fault"
+	"agentutils/lib/host"
 	"agentutils/lib/session"
+	"agentutils/lib/store"
 	"agentutils/lib/tui"
 )
 
@@ -43,5 +47,9 @@ func chat(c *cli.Context) error {
 		return fault.New(fault.Usage, "the chat needs a terminal").Hint("in a script or a pipe, use agent-run")
 	}
 	options.Prompt = strings.TrimSpace(strings.Join(c.Args().Slice(), " "))
-	return tui.Run(c.Context, options, c.Bool("hosted"))
+	err = tui.Run(c.Context, options, c.Bool("hosted"))
+	if ref := cmp.Or(options.Name, options.Resume); errors.Is(err, store.ErrBusy) && ref != "" && ref != "latest" && !c.Bool("hosted") {
+		return host.Join(ref, options.Prompt)
+	}
+	return err
 }

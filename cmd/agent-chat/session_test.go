@@ -126,3 +126,16 @@ func TestWorktreeAtExit(t *testing.T) {
 		t.Errorf("left behind: %s", list.Stdout)
 	}
 }
+
+func TestMailWakesAnIdleChat(t *testing.T) {
+	term := newTerminal(t, say("got it")).start("--session", "shop").write("my draft")
+	term.Run("agent-send", "--wait", "shop", "a letter").Exits(0).Prints("got it")
+	term.sees("a letter", "got it", "› my draft")
+}
+
+func TestInstanceIDJoinsAHostedSession(t *testing.T) {
+	term := newTerminal(t, say("first answer"), say("second answer"))
+	term.Run("agent-session", "new", "--cwd", term.Work, "--name", "shop", "--prompt", "one").Exits(0)
+	defer term.Run("agent-session", "stop", "shop")
+	term.start("--instance-id", "shop").sees("first answer").idle().enter("two").sees("second answer")
+}

@@ -25,7 +25,7 @@ type bare struct {
 	*testing.B
 	tty  *os.File
 	pid  int
-	stop func()
+	stop func() (cpu time.Duration)
 }
 
 func launchBare(b *testing.B, w *clitest.World, args ...string) bare {
@@ -35,7 +35,11 @@ func launchBare(b *testing.B, w *clitest.World, args ...string) bare {
 	if err != nil {
 		b.Fatal(err)
 	}
-	chat := bare{b, tty, cmd.Process.Pid, func() { tty.Close(); _ = cmd.Wait() }} // it exits 3 on a hang-up
+	chat := bare{b, tty, cmd.Process.Pid, func() time.Duration {
+		tty.Close()
+		_ = cmd.Wait() // it exits 3 on a hang-up
+		return cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()
+	}}
 	chat.await("test-model")
 	return chat
 }
@@ -69,13 +73,15 @@ func speedWorld(b *testing.B) *clitest.World {
 func BenchmarkLaunch(b *testing.B) {
 	w := speedWorld(b)
 	launchBare(b, w).stop() // creates the state file
+	var cpu time.Duration
 	for b.Loop() {
 		chat := launchBare(b, w)
 		chat.echo("§", "§")
 		b.StopTimer()
-		chat.stop()
+		cpu += chat.stop()
 		b.StartTimer()
 	}
+	b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/life")
 }
 
 // BenchmarkIdle reports the memory of a chat that waits after a turn, and how often its threads wake.

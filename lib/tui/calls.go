@@ -111,8 +111,8 @@ func (t *transcript) preview(action event.Action) int {
 			body = append(body, style.Wrap([]style.Span{{Text: name.Str + ": ", Style: style.Dim}, {Text: value.String()}}, width)...)
 			return true
 		})
-		if body == nil {
-			body = style.Plain.Wrap(action.Summary, width)
+		if body == nil || action.Group == event.GroupAgent && !strings.Contains(string(action.Call.Arguments), action.Summary) {
+			body = append(style.Plain.Wrap(action.Summary, width), body...)
 		}
 	}
 	if action.Reason != "" {

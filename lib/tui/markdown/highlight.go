@@ -2,6 +2,7 @@ package markdown
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/alecthomas/chroma/v2"
 	"github.com/alecthomas/chroma/v2/lexers"
@@ -25,11 +26,23 @@ type highlighter struct {
 
 // newHighlighter takes the text after a code fence, such as "go" or "ts title=x".
 func newHighlighter(info string) highlighter {
-	if name, _, _ := strings.Cut(strings.TrimSpace(info), " "); name != "" && len(name) < 30 {
-		return highlighter{lexer: lexers.Get(name)}
-	}
-	return highlighter{}
+	name, _, _ := strings.Cut(strings.TrimSpace(info), " ")
+	return highlighter{lexer: lexersByName()[strings.ToLower(name)]}
 }
+
+// lexersByName also knows file extensions. It spares lexers.Get, which tries every glob on a name that it does not know.
+var lexersByName = sync.OnceValue(func() map[string]chroma.Lexer {
+	byName := map[string]chroma.Lexer{}
+	for _, lexer := range lexers.GlobalLexerRegistry.Lexers {
+		for _, glob := range lexer.Config().Filenames {
+			byName[strings.TrimPrefix(glob, "*.")] = lexer
+		}
+	}
+	for _, name := range lexers.Names(true) {
+		byName[strings.ToLower(name)] = lexers.Get(name)
+	}
+	return byName
+})
 
 func (h *highlighter) line(line string) (spans []style.Span) {
 	if h.lexer == nil || len(line) > maxLexedBytes {

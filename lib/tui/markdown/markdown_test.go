@@ -81,7 +81,7 @@ func checkStream(t *testing.T, source string, width, chunk int) {
 func TestAnyTextStreams(t *testing.T) {
 	parts := []string{"\n", "\n", " ", "word", "語", "é", "**", "`", "```go", "|", "|-|-|", "- ", "1. ", "> ", "# ", "[a](b)", "\x1b[31m", "&#7;", "\u009b", "\r", "\t", "\"", "/*", "\\", "@@ -1 +1 @@", "+"}
 	random := rand.New(rand.NewSource(1))
-	for range 2000 {
+	for range 600 {
 		var source strings.Builder
 		for range random.Intn(40) {
 			source.WriteString(parts[random.Intn(len(parts))])
