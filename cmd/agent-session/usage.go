@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -63,6 +64,7 @@ func usage(c *cli.Context, st *store.Store) error {
 		}
 		by = store.BySession
 	}
+	debug.SetGCPercent(1000) // nearly all that a report allocates is still needed at its end
 	totals, err := usageTotals(c, st, by)
 	if err != nil {
 		return err
@@ -119,7 +121,7 @@ func newUsageRecord(by store.Grouping, t store.Total) usageRecord {
 	case store.ByModel:
 		r.Model = &t.Key
 	case store.BySession:
-		r.Session, r.label = &t.Key, store.ShortID(t.Key)+" "+plaintext.Line(cmp.Or(t.Label, "(removed)"), 30)
+		r.Session = &t.Key
 	case store.ByTeam:
 		r.Team = &t.Key
 	}
@@ -163,7 +165,12 @@ func bar(share float64) string {
 
 func usageColumns(by store.Grouping) []command.Column[usageRecord] {
 	return []command.Column[usageRecord]{
-		{Title: strings.ToUpper(string(by)), Cell: func(r usageRecord) string { return r.label }},
+		{Title: strings.ToUpper(string(by)), Cell: func(r usageRecord) string {
+			if r.Session != nil {
+				return store.ShortID(*r.Session) + " " + plaintext.Line(cmp.Or(r.Title, "(removed)"), 30)
+			}
+			return r.label
+		}},
 		{Title: "REQUESTS", Cell: func(r usageRecord) string { return fmt.Sprintf("%8d", r.Requests) }},
 		{Title: " INPUT", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", tokens(r.Usage.Input)) }},
 		{Title: "CACHED", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", tokens(r.Usage.CacheRead)) }},

@@ -141,12 +141,18 @@ func (s *Store) Log(id string, after int64) (log event.Log, err error) {
 	return log, err
 }
 
-func readLog(db conn, id string, after int64) (log event.Log, err error) {
-	err = eachEvent(db, func(row eventRow) error {
+func readLog(db conn, id string, after int64) (event.Log, error) {
+	const condition = "session = (SELECT number FROM sessions WHERE id = ?) AND seq > ?"
+	var count int
+	if err := db.Get(&count, "SELECT count(*) FROM events WHERE "+condition, id, after); err != nil || count == 0 {
+		return nil, err
+	}
+	log := make(event.Log, 0, count+count/8) // with room for the turn that a resume adds
+	err := eachEvent(db, func(row eventRow) error {
 		e, err := row.decode()
 		log = append(log, e)
 		return err
-	}, "session = (SELECT number FROM sessions WHERE id = ?) AND seq > ? ORDER BY seq", id, after)
+	}, condition+" ORDER BY seq", id, after)
 	if err != nil {
 		return nil, err
 	}

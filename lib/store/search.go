@@ -80,7 +80,7 @@ func (s *search) in(db conn) error {
 	if err := db.Get(&last, "SELECT ifnull(max(id), 0) / ? FROM events", blockSize); err != nil {
 		return err
 	}
-	if err := s.inLastBlock(db, last); err != nil {
+	if err := s.check(db, last, allOffsets); err != nil {
 		return err
 	}
 	for end := last; end > 0; end -= windowBlocks {
@@ -95,18 +95,6 @@ func (s *search) in(db conn) error {
 		}
 	}
 	return nil
-}
-
-func (s *search) inLastBlock(db conn, block int64) error {
-	rows, err := blockEntries(db, block)
-	if err != nil {
-		return err
-	}
-	candidates := allOffsets
-	for _, word := range s.lookups {
-		candidates = candidates.and(offsetsIn(rows[bucketOf(word)], entryPrefix(word)))
-	}
-	return s.check(db, block, candidates)
 }
 
 // lookUp returns, for the blocks from start up to end, the events that have all the words.

@@ -17,7 +17,7 @@ func (s *search) match(text string) (string, bool) {
 		text = strings.Join(strings.Fields(text), " ")
 	}
 	folded := fold(text)
-	if slices.ContainsFunc(s.terms, func(term string) bool { return !strings.Contains(folded, term) }) {
+	if slices.ContainsFunc(s.terms, func(term string) bool { return !strings.Contains(folded, term) }) || !hasWords(folded, s.lookups) {
 		return "", false
 	}
 	at := unfoldedOffset(text, wordStart(folded, s.terms[0]))
@@ -29,6 +29,18 @@ func (s *search) match(text string) (string, bool) {
 		lead = whole
 	}
 	return "…" + plaintext.Line(text[at-len(lead):], snippetLength-1), true
+}
+
+// hasWords asks of one text what the index is asked of many.
+func hasWords(folded string, wanted []string) bool {
+	missing := slices.Clone(wanted)
+	for word := range words(folded) {
+		missing = slices.DeleteFunc(missing, func(w string) bool { return w == word || len(w) >= prefixBytes && strings.HasPrefix(word, w) })
+		if len(missing) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // wordStart returns where term begins a word of folded, or else where it first occurs.

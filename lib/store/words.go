@@ -42,24 +42,24 @@ func searchText(m *event.Message) string {
 
 // fold removes the differences that a search ignores: case, accents and width.
 func fold(text string) string {
-	var folded strings.Builder
-	folded.Grow(len(text))
+	folded := make([]byte, 0, len(text))
 	for i := 0; i < len(text); {
+		for ; i < len(text) && text[i] < utf8.RuneSelf; i++ {
+			c := text[i]
+			if 'A' <= c && c <= 'Z' {
+				c += 'a' - 'A'
+			}
+			folded = append(folded, c)
+		}
 		start := i
 		for i < len(text) && text[i] >= utf8.RuneSelf {
 			i++
 		}
 		if i > start { // normalising is slow, so it gets only what is not ASCII
-			folded.WriteString(norm.NFC.String(strings.Map(foldRune, norm.NFKD.String(text[start:i]))))
-			continue
+			folded = append(folded, norm.NFC.String(strings.Map(foldRune, norm.NFKD.String(text[start:i])))...)
 		}
-		c := text[i]
-		if i++; 'A' <= c && c <= 'Z' {
-			c += 'a' - 'A'
-		}
-		folded.WriteByte(c)
 	}
-	return folded.String()
+	return string(folded)
 }
 
 func foldRune(r rune) rune {
@@ -78,9 +78,11 @@ const (
 	symbol
 )
 
+func isASCIILetter(r rune) bool { return 'a' <= r && r <= 'z' || '0' <= r && r <= '9' }
+
 func classOf(r rune) class {
 	switch {
-	case 'a' <= r && r <= 'z' || '0' <= r && r <= '9':
+	case isASCIILetter(r):
 		return letter
 	case r <= ' ':
 		return separator
@@ -103,6 +105,9 @@ func words(text string) iter.Seq[string] {
 		for text != "" {
 			first, step := utf8.DecodeRuneInString(text)
 			kind, end := classOf(first), step
+			for kind == letter && end < len(text) && isASCIILetter(rune(text[end])) { // the usual case, quickly
+				end++
+			}
 			for kind == letter || kind == unspaced && end == step {
 				next, size := utf8.DecodeRuneInString(text[end:])
 				if size == 0 || classOf(next) != kind {
