@@ -1,20 +1,25 @@
 PREFIX ?= /usr/local
-VERSION ?= $(shell git describe --tags --dirty --always 2>/dev/null || echo unknown)
-COMMANDS := agent-run agent-chat agent-session agent-send agent-trust
-LDFLAGS := -s -w -X agentutils/lib/command.Version=$(VERSION:v%=%)
+VERSION := $(shell cat lib/command/version.txt)
 PACKAGES := ./... ./scripts/...
 
-.PHONY: build install uninstall test test-race test-tools test-live test-peers lint demo clean
+.PHONY: build install uninstall dist notices test test-race test-tools test-live test-peers lint demo clean
 
+# The tag is optional. It leaves out a Markdown renderer that we never call, and so starts faster.
 build:
-	go build -trimpath -ldflags '$(LDFLAGS)' -o bin/ ./cmd/...
+	go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w' -o bin/ ./cmd/...
 
 install: build
-	install -d '$(DESTDIR)$(PREFIX)/bin'
-	install -m 755 $(COMMANDS:%=bin/%) '$(DESTDIR)$(PREFIX)/bin'
+	scripts/install install bin '$(DESTDIR)$(PREFIX)'
 
 uninstall:
-	rm -f $(COMMANDS:%='$(DESTDIR)$(PREFIX)/bin/%')
+	scripts/install uninstall bin '$(DESTDIR)$(PREFIX)'
+
+dist: build
+	scripts/dist bin dist '$(VERSION)'
+
+# Run this after a change of dependencies.
+notices:
+	go run ./scripts/notices > lib/command/licenses.new && mv lib/command/licenses.new lib/command/licenses.txt
 
 # The tests build the commands themselves, which Go's test cache cannot see.
 test:

@@ -3,7 +3,7 @@ package command
 
 import (
 	"context"
-	_ "embed" // for the licence texts
+	_ "embed" // for the version and the licence texts
 	"errors"
 	"fmt"
 	"log/slog"
@@ -18,8 +18,11 @@ import (
 	"agentutils/lib/plaintext"
 )
 
-// Version is set by the linker in a release.
-var Version = "0.1.0-dev"
+//go:embed version.txt
+var versionFile string
+
+// Version is that of all five programs.
+var Version = strings.TrimSpace(versionFile)
 
 //go:embed licenses.txt
 var licenses string
@@ -75,6 +78,13 @@ func run(app *cli.App, args []string) error {
 	}
 	app.Action = withCommonFlags(app.Action)
 
+	if len(args) > 0 && args[0] == completeArgument {
+		return printCompletions(app, args[1:])
+	}
+	if slices.Equal(args, []string{manualArgument}) {
+		_, err := fmt.Print(manual(app))
+		return err
+	}
 	ordered, err := order(app, args)
 	if err != nil {
 		return err

@@ -64,14 +64,8 @@ func takeFlag(known []cli.Flag, program, arg string, rest []string) (string, []s
 		flag, value, hasValue = short, arg[2:], true // -j4
 	}
 	if flag == nil {
-		var names []string
-		for _, f := range known {
-			for _, n := range f.Names() {
-				names = append(names, "--"+n)
-			}
-		}
 		typed, _, _ := strings.Cut(arg, "=")
-		return "", nil, unknown("flag", typed, names, program)
+		return "", nil, unknown("flag", typed, flagNames(known), program)
 	}
 	long := "--" + flag.Names()[0]
 	_, optional := flag.(OptionalFlag)

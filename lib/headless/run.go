@@ -137,7 +137,13 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 	if result.StopReason == session.NothingToDo {
 		return r.session.Failure(fault.New(fault.Usage, "no prompt, and the session has nothing unfinished").Hint("give it a prompt"))
 	}
-	for answered(result) && r.session.AwaitMail(ctx) {
+	for answered(result) {
+		if !r.session.AwaitMail(ctx) {
+			if ctx.Err() != nil { // a child's answer was still to come
+				result = withOutcome(result, context.Cause(ctx))
+			}
+			break
+		}
 		if next := r.submit(ctx, r.session); next.StopReason != session.NothingToDo {
 			result = followedBy(result, next)
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"os"
-	"time"
 
 	"agentutils/lib/agent"
 	"agentutils/lib/command"
@@ -74,9 +73,7 @@ func (s *Session) open(ctx context.Context) error {
 		return err
 	}
 	if s.meter.Budget.DailyUSD > 0 {
-		year, month, day := time.Now().Date()
-		midnight := time.Date(year, month, day, 0, 0, 0, 0, time.Local)
-		if _, s.meter.Budget.SpentToday, err = s.store.Spent(s.ID(), midnight.UnixMilli()); err != nil {
+		if _, s.meter.Budget.SpentToday, err = s.store.Spent(s.ID(), midnight()); err != nil {
 			return err
 		}
 	}

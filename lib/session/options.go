@@ -69,7 +69,7 @@ func Flags() []cli.Flag {
 		command.Switch(PermissionFlags, "trust", "trust this folder's instructions and settings"),
 		command.Text(SessionFlags, "cwd", "work in `DIR`"),
 		command.Switch(SessionFlags, "continue", "continue the last session of this terminal, else of this folder", "c"),
-		command.OptionalFlag{StringFlag: command.Text(SessionFlags, "resume", "continue the session `ID`: an id, a prefix, a name or latest")},
+		command.OptionalFlag{StringFlag: command.Text(SessionFlags, "resume", "continue `SESSION`: an id, a prefix, a name or latest")},
 		command.Text(SessionFlags, "session", "create or continue the session called `NAME`", "instance-id"),
 		command.OptionalFlag{StringFlag: command.Text(SessionFlags, "worktree", "work in a git worktree on the branch `NAME`, by default named after the prompt")},
 	}

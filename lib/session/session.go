@@ -151,9 +151,7 @@ func (s *Session) listen(e event.Event) {
 // process made and never used leaves nothing behind.
 func (s *Session) Close() error {
 	var errs []error
-	if s.ownership != nil && s.parent == nil {
-		s.stopLive()
-	}
+	s.stopLive()
 	if s.worktree != nil {
 		s.worktree.Close()
 	}
