@@ -2,11 +2,21 @@ package main
 
 import (
 	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
 	"image"
 	"image/png"
+	"math/rand"
+	"net/http"
+	"net/http/httptest"
 	"runtime"
+	"slices"
 	"strings"
+	"syscall"
 	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"agentutils/lib/llmtest"
 )
@@ -38,6 +48,30 @@ func TestPickersAttachFilesSkillsAndCommands(t *testing.T) {
 func TestShellOutputBecomesContext(t *testing.T) {
 	term := newTerminal(t).start().enter("!echo $((6*7))").sees("▌ 42").idle()
 	term.enter("and?").told(0, `\n42`)
+}
+
+func TestAPastedDocumentIsNotRun(t *testing.T) {
+	const document = "![badge](x)\ntouch ran"
+	term := newTerminal(t).start().enter("\x1b[200~" + document + "\x1b[201~")
+	if last := term.request(0).Last(); !strings.Contains(last, document) || term.Exists("ran") {
+		t.Errorf("the model got %q", last)
+	}
+}
+
+func TestMCP(t *testing.T) {
+	server := mcp.NewServer(&mcp.Implementation{Name: "docs"}, nil)
+	server.AddResource(&mcp.Resource{Name: "the schema", URI: "docs://schema"}, func(context.Context, *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
+		return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{{URI: "docs://schema", Text: "the schema's text"}}}, nil
+	})
+	server.AddTool(&mcp.Tool{Name: "publish", InputSchema: json.RawMessage(`{"type":"object"}`)}, func(context.Context, *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: "published"}}}, nil
+	})
+	web := httptest.NewServer(mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, nil))
+	t.Cleanup(web.Close)
+	term := newTerminal(t, llmtest.Use("docs_publish", `{"page":"intro"}`), say("done"))
+	term.Config("[mcp_servers.docs]\nurl = '" + web.URL + "'\n")
+	term.start().write("@sch").sees("❯ docs:the schema").press("Tab", "Enter").told(0, "the schema's text")
+	term.sees("page: intro", "2. Reject").answer("1").sees("published", "done").enter("/mcp").sees("connected, 1 tool")
 }
 
 func TestExternalEditor(t *testing.T) {
@@ -107,4 +141,30 @@ func TestEscKeepsThePartialAnswerAndPausesTheQueue(t *testing.T) {
 	term.write("handed\r\rqueued\r").sees("1 queued").press("Escape").sees("Interrupted", "2 queued", "paused").seesTimes("half an answer", 1)
 	term.press("Enter").asked(1, "go", "handed", "queued")
 	term.told(1, "half an answer")
+}
+
+func TestRandomKeysAndSizesBreakNothing(t *testing.T) {
+	replies := []llmtest.Reply{
+		say("# a\n| a | 語 |\n|-|-|\n| 1 | 2 |\n```go\nfunc f() {}"), llmtest.Bash("touch a"), {Reasoning: "hm", Stall: true}, {Status: 400},
+		llmtest.Use("ask_user", `{"question":"q","choices":["a","b"],"multiple":true}`), llmtest.Use("write", `{"path":"b","content":"c"}`),
+	}
+	term := newTerminal(t, slices.Repeat(replies, 100)...)
+	term.Env = append(term.Env, "EDITOR=true")
+	term.start()
+	keys := []string{
+		"\r", "\r", "\r", "\t", "\x1b[27u", "\x1b[27u", "\x1b[A", "\x1b[A", "\x1b[B", "\x1b[D", "\x1b[Z", "\x7f", "\n", "\x0f", "\x12", "\x15", "\x07", "\x1bf",
+		"hello ", "語", "1", "d", "K", "J", " ", "@", "$", "!true\r", "\x1b[200~a\rb\x1b[201~",
+		"\x15/resume\r", "\x15/rewind\r", "\x15/clear\r", "\x15/mode\r", "\x15/config\r", "\x15/status\r", "\x15/diff\r", "\x15/compact\r",
+	}
+	random := rand.New(rand.NewSource(1))
+	for range 40 {
+		var burst strings.Builder
+		for range 25 {
+			burst.WriteString(keys[random.Intn(len(keys))])
+		}
+		term.write(burst.String()).tmux("resize-window", "-x", fmt.Sprint(2+random.Intn(60)), "-y", fmt.Sprint(1+random.Intn(20)))
+	}
+	term.tmux("resize-window", "-x", "80", "-y", "24")
+	term.signal(syscall.SIGTERM)
+	term.sees("exit 3, restored")
 }

@@ -20,12 +20,17 @@ func (c *chat) press(key console.Key) {
 	c.urgent = true
 	again := key.Name == c.hintKey
 	c.hint, c.hintKey = "", ""
+	if key.Name == console.Paste && c.draft.BeforeCursor() == "" {
+		key.Text = keepAsMessage(key.Text)
+	}
 	switch {
 	case c.pressAnywhere(key):
 	case c.asking != nil:
 		c.pressInDialog(key)
 	case c.session == nil:
-		c.pressWhileStarting(key)
+		if key.Name == "esc" || key.Name == "ctrl+c" {
+			c.interrupt()
+		}
 	case c.queue.Focused():
 		c.pressInQueue(key)
 	case c.pressInCompletion(key):
@@ -65,13 +70,6 @@ func (c *chat) pressAnywhere(key console.Key) (handled bool) {
 		return false
 	}
 	return true
-}
-
-func (c *chat) pressWhileStarting(key console.Key) {
-	if key.Name == "esc" || key.Name == "ctrl+c" {
-		c.interrupt()
-	}
-	c.draft.Press(key)
 }
 
 func (c *chat) pressInDraft(key console.Key) {

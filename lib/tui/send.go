@@ -47,6 +47,16 @@ func classify(item queue.Item, ownTurn bool) queue.Item {
 	return item
 }
 
+// keepAsMessage keeps a document that happens to start with ! or &, as a README with a badge does, from being run.
+func keepAsMessage(text string) string {
+	const longestCommand = 500
+	isDocument := len(text) > longestCommand || strings.Contains(strings.TrimSpace(text), "\n") || strings.HasPrefix(text, "![")
+	if isDocument && (text[0] == '!' || text[0] == '&') {
+		return " " + text
+	}
+	return text
+}
+
 // clearDraft drops the draft, or gives up the changes to a queued item.
 func (c *chat) clearDraft() {
 	c.takeDraft(false)

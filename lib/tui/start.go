@@ -55,9 +55,9 @@ func (c *chat) start() error {
 	}
 	c.worktree = opened.Worktree()
 	c.adopt(opened)
-	if c.options.Prompt != "" {
-		c.report(c.history.Add(c.options.Prompt))
-		c.enqueue(classify(queue.Item{Text: c.options.Prompt}, false))
+	if prompt := keepAsMessage(c.options.Prompt); prompt != "" {
+		c.report(c.history.Add(prompt))
+		c.enqueue(classify(queue.Item{Text: prompt}, false))
 	}
 	return nil
 }
