@@ -74,9 +74,9 @@ func policyOptions(in invocation) (policy.Options, error) {
 	if err != nil {
 		return policy.Options{}, err
 	}
-	agent, err := policy.Find(agents, cmp.Or(in.String("agent"), cfg.DefaultAgent))
+	agent, err := policy.Find(agents, cmp.Or(cfg.Managed.DefaultAgent, in.String("agent"), cfg.DefaultAgent))
 	return policy.Options{
-		Config: cfg, Agent: agent, Workspace: workspace, Sandbox: in.Bool("sandbox") || config.On(cfg.Sandbox.Enabled, false),
+		Config: cfg, Agent: agent, Workspace: workspace, Sandbox: config.On(cfg.Managed.Sandbox.Enabled, in.Bool("sandbox") || config.On(cfg.Sandbox.Enabled, false)),
 		AutoApprove: in.Bool("auto-approve"), NoAutoApprove: !folder.AllowsAutoApprove(),
 	}, err
 }

@@ -27,6 +27,9 @@ func (p *Policy) Describe(headless bool) string {
 			lines = append(lines, "Denied for "+rule.name+", by any means: "+entries(rule.Denylist)+".")
 		}
 	}
+	if headless && mode == ModeAutoApprove && len(role.rule("bash").Denylist)+len(role.writing.Denylist) > 0 {
+		lines = append(lines, "Spell commands out: one that is computed (eval, a pipe into sh) cannot be checked against this and is denied too.")
+	}
 	if parent := p.options.Parent; parent != nil && parent.Level() < mode.Level() {
 		return parent.Describe(headless)
 	}

@@ -30,17 +30,23 @@ func (w *walker) ownCommand(c command) bool {
 		return plain
 	case name == "agent-trust" && verb != "deny":
 		w.note(escalates, "%s changes which folders are trusted", c)
-	case name == "agent-session" && (verb == "approve" || !isName(verb) && mentions("approve new resume")):
-		w.note(escalates, "%s could approve a call on the user's behalf", c)
+	case name == "agent-session" && (among("approve pane", verb) || !isName(verb) && mentions("approve pane")):
+		w.note(escalates, "%s could act on the user's behalf", c)
 	case name == "agent-trust":
 	case disguised && w.policy.Level() < ModeAutoApprove.Level():
 		w.note(escalates, "%s would run as if no agent had started it", name)
 	case name == "agent-send":
 		return plain && w.relayed("send", harmless)
-	case name == "agent-session" && verb == "stop":
+	case name != "agent-session":
+		w.checkNewAgent(c, false)
+	case among("stop move open", verb):
 		return plain && w.relayed("send", listed)
-	case name != "agent-session" || among("new resume", verb):
-		return w.startsAgent(c, verb) && plain
+	case among("new resume", verb):
+		w.checkNewAgent(c, true)
+		if len(flagValues(c, "mkdir")) > 0 {
+			w.note(edits, "it makes a folder")
+		}
+		return plain && !hidesFlag(c) && w.relayed("task", listed)
 	}
 	return false
 }
@@ -77,21 +83,19 @@ func flagValues(c command, names string) []word {
 	return values
 }
 
-func mentionsFlag(c command, names string) bool { return len(flagValues(c, names)) > 0 || hidesFlag(c) }
-
 // hidesFlag reports whether an argument that is not known yet could be a flag.
 func hidesFlag(c command) bool {
 	for i, arg := range c.args[1:] {
-		if arg.mayBeFlag() && !(arg.single && among("--prompt --name", c.args[i].text)) {
+		if arg.mayBeFlag() && !(arg.single && among("-p --prompt --name", c.args[i].text)) {
 			return true
 		}
 	}
 	return false
 }
 
-// startsAgent compares the agent that a command starts with this one.
-func (w *walker) startsAgent(c command, verb string) bool {
-	bounded := c.name() == "agent-session" && verb == "new"
+// checkNewAgent compares the agent that a command starts with this one. A
+// bounded one is held to this session's terms unless its flags ask for others.
+func (w *walker) checkNewAgent(c command, bounded bool) {
 	level, agents := 0, flagValues(c, "agent mode")
 	if len(agents) == 0 && !bounded {
 		agents = []word{known(cmp.Or(w.policy.options.Config.DefaultAgent, "agent"))}
@@ -104,19 +108,13 @@ func (w *walker) startsAgent(c command, verb string) bool {
 		}
 	}
 	// A resumed session keeps the agent that it had.
-	if mentionsFlag(c, "auto-approve yolo resume continue c session instance-id") || c.name() == "agent-session" && verb == "resume" {
+	if len(flagValues(c, "auto-approve yolo resume continue c session instance-id")) > 0 || !bounded && hidesFlag(c) {
 		level = ModeAutoApprove.Level()
 	}
 	switch {
-	case len(flagValues(c, "trust")) > 0:
-		w.note(escalates, "%s --trust would trust a folder", c.name())
+	case len(flagValues(c, "trust")) > 0 || len(flagValues(c, "worktree")) > 0 && w.policy.Level() < ModeAutoApprove.Level():
+		w.note(escalates, "%s would trust a folder", c)
 	case level > w.policy.Level():
 		w.note(escalates, "%s may start an agent with more permission than this one", c)
-	case bounded && !hidesFlag(c) && !slices.ContainsFunc(flagValues(c, "tool"), func(tool word) bool { return tool != known("agent") }):
-		for _, dir := range flagValues(c, "cwd prompt-file system-prompt-file") {
-			w.path(c.dir, dir, handles)
-		}
-		return w.relayed("task", listed)
 	}
-	return false
 }

@@ -531,6 +531,7 @@ func TestOurCommandsCannotGrantMore(t *testing.T) {
 		sudo env A=1 sh -c 'agent-trust add'
 		agent-session approve 1234
 		agent-session --log-level warn approve 1234
+		agent-session pane x
 		agent-run --trust hello`
 	options := f.options(policy.ModeAcceptEdits, `tools.bash = {permission = "always", allowlist = ["agent-trust", "agent-run", "agent-session"]}`)
 	options.Sandbox = true
@@ -544,7 +545,7 @@ func TestOurCommandsCannotGrantMore(t *testing.T) {
 		agent-run -c hello
 		agent-run "$(cat a.txt)"
 		agent-session new --cwd . --yolo
-		agent-session resume 1234
+		agent-run hello --worktree x
 		AGENT_SESSION= agent-send 1234 hello
 		env -i agent-session new --cwd .
 		unset AGENT_SESSION; agent-send 1234 hello`)
@@ -555,8 +556,8 @@ func TestOurCommandsCannotGrantMore(t *testing.T) {
 
 	expectLines(t, f.policy(policy.ModeAsk, "tools.bash.permission = 'always'"), policy.Ask, "agent-run hello")
 	p = f.policy(policy.ModeAcceptEdits, "")
-	expectLines(t, p, policy.Allow, "agent-session new --cwd src --attach --prompt 'fix it'\nagent-session stop 1234")
-	expectLines(t, p, policy.Ask, "agent-session new --cwd ..\nagent-session new --tool claude\nagent-session rm 1234\n./agent-send 1234 hello")
+	expectLines(t, p, policy.Allow, "agent-session new --cwd src --attach --prompt 'fix it'\nagent-session stop 1234\nagent-session resume 1234")
+	expectLines(t, p, policy.Ask, "agent-session new $flags\nagent-session rm 1234\n./agent-send 1234 hello")
 	expectLines(t, f.policy(policy.ModePlan, ""), policy.Deny, "agent-session new --cwd .")
 	expectLines(t, f.policy(policy.ModeAutoApprove, "tools.send.permission = 'never'"), policy.Deny, "agent-send 1234 hello")
 }
