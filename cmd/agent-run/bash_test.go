@@ -21,15 +21,6 @@ func callScript(w *clitest.World, calls ...llmtest.Reply) (result func(call int)
 	return func(call int) string { return server.Requests()[call+1].Last() }
 }
 
-func resultHas(t *testing.T, result string, wanted ...string) {
-	t.Helper()
-	for _, want := range wanted {
-		if !strings.Contains(result, want) {
-			t.Errorf("want %q in the result: %.2000s", want, result)
-		}
-	}
-}
-
 // survivors counts the processes, among those listed in a file, that still run.
 func survivors(w *clitest.World, file string) (count int) {
 	states, _ := exec.Command("ps", "-o", "stat=", "-p", strings.Join(strings.Fields(w.Read(file)), ",")).Output()
@@ -60,7 +51,7 @@ func TestNoChildOutlivesAFinishedRun(t *testing.T) {
 	w := clitest.New(t)
 	result := callScript(w, llmtest.Bash(strayChildren()))
 	w.Run("agent-run", "go", "--auto-approve").Exits(0)
-	resultHas(t, result(0), "still running as job 1")
+	contains(t, result(0), "still running as job 1")
 	if n := survivors(w, "pids"); n > 0 || w.Exists(strings.TrimSpace(w.Read("temp"))) {
 		t.Fatalf("%d processes or the temp folder are left", n)
 	}
@@ -108,8 +99,8 @@ func TestCommandsRunUnattendedAndWithoutKeys(t *testing.T) {
 		llmtest.Bash(`echo "key=$OPENAI_API_KEY mine=$MINE"; yes | head -1; read line || echo no input`),
 		llmtest.Bash("git init -q; git commit --allow-empty"))
 	w.Pipe("piped data\n", "agent-run", "go", "--auto-approve").Exits(0)
-	resultHas(t, result(0), "key= mine=kept\ny\nno input\n")
-	resultHas(t, result(1), "empty commit message", "[exit code 1]")
+	contains(t, result(0), "key= mine=kept\ny\nno input\n")
+	contains(t, result(1), "empty commit message", "[exit code 1]")
 }
 
 func TestAllowedCommandsJobsAndSpillFilesNeedNoApproval(t *testing.T) {

@@ -17,7 +17,7 @@ func TestHooksSeeARunFromStartToEnd(t *testing.T) {
 	]`)
 	result := callScript(w, llmtest.Bash("echo hello"))
 	w.Run("agent-run", "go").Exits(0).Says("the bell is broken")
-	resultHas(t, result(0), "hello", "the linter objects")
+	contains(t, result(0), "hello", "the linter objects")
 	seen := w.Sh("cat log").Records()
 	if len(seen) != 3 || seen[0].Get("command").Str != "echo hello" || seen[1].Get("output").Str != "hello\n" ||
 		seen[2].Get("result.text").Str != "done" || seen[0].Get("session").Str != seen[2].Get("result.session").Str {
@@ -34,7 +34,7 @@ func TestAFailingPreToolHookBlocksEvenAnApprovedCall(t *testing.T) {
 		if w.Run("agent-run", "go", "--auto-approve").Says(reason); w.Exists("ran") {
 			t.Error("the call ran")
 		}
-		resultHas(t, result(0), reason)
+		contains(t, result(0), reason)
 	}
 }
 

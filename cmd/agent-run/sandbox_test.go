@@ -30,7 +30,7 @@ func TestSandboxedCommandsRunUnaskedAndConfined(t *testing.T) {
 	if !w.Exists("inside") || !w.Exists("~/cache/entry") || w.Exists("~/outside") {
 		t.Error("the wrong files were written:", result(0))
 	}
-	resultHas(t, result(0), "the sandbox may be the cause", "unconfined: true")
+	contains(t, result(0), "the sandbox may be the cause", "unconfined: true")
 	if got := result(1); strings.Contains(got, "private") || strings.Contains(got, "SQLite") || strings.Contains(got, "OPENAI") {
 		t.Error("a secret was read:", got)
 	}
