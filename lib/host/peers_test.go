@@ -51,7 +51,7 @@ func rerunOffline(t *testing.T) {
 	}
 }
 
-// newPeerWorld leaves each agent's permissions and sandbox at their defaults.
+// newPeerWorld leaves Codex in its default sandbox, and lets Claude Code run only agent-session unasked.
 func newPeerWorld(t *testing.T, folder string) *world {
 	w := newWorld(t)
 	w.Write("~/bin/.keep", "")
@@ -70,7 +70,7 @@ func newPeerWorld(t *testing.T, folder string) *world {
 	w.Write("~/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding":true,"hasSeenAutoDefaultNudge":true,"projects":{%q:%[3]s,%[2]q:%[3]s}}`,
 		w.Work, w.Path("~/other"), `{"hasTrustDialogAccepted":true}`))
 	// Its default mode asks a model about each command, which the scripted one cannot answer.
-	w.Write("~/.claude/settings.json", `{"permissions":{"defaultMode":"default","allow":["Bash(agent-session *)"]}}`)
+	w.Write("~/.claude/settings.json", `{"permissions":{"defaultMode":"default","allow":["Bash(`+clitest.Bin(t)+`/agent-session *)"]}}`)
 	w.Write("~/.codex/config.toml", fmt.Sprintf(`model = "test-model"
 model_provider = "scripted"
 check_for_update_on_startup = false
@@ -94,12 +94,12 @@ func peerHandOff(w *world, tool string) {
 }
 
 func peerAsParent(w *world, tool string) {
-	w.host("lead", "--tool", tool, "--prompt", `RUN<agent-session new --attach --cwd . --name helper --prompt "REPLY<all green>">`)
+	w.host("lead", "--tool", tool, "--prompt", "RUN<"+clitest.Bin(w.T)+`/agent-session new --attach --cwd . --name helper --prompt "REPLY<all green>">`)
 	w.untilTold("\nall green\n")
 	same(w.T, "kill", syscall.Kill(int(w.row("helper").Get("pid").Int()), syscall.SIGKILL) == nil, true)
 	w.untilTold("died unexpectedly")
 	w.host("boss", "--yolo")
-	w.ask("lead", "RUN<agent-send boss do it>")
+	w.ask("lead", "RUN<"+clitest.Bin(w.T)+"/agent-send boss do it>")
 	w.untilTold("needs the user's approval")
 }
 
@@ -122,7 +122,7 @@ func peerConversation(w *world, tool string) {
 	}
 	w.Run("agent-session", "move", "--session", "a", "--to", "~/other").Exits(0)
 	w.untilTold("has moved from")
-	holds(w.T, w.ask("a", "RUN<echo in $PWD.>")+fmt.Sprint(w.timesTold("in "+w.Path("~/other."))), "1")
+	holds(w.T, w.ask("a", "RUN<pwd>"), w.Path("~/other"))
 	remembers("a")
 	w.Run("agent-session", "resume", "a", "--fork", "--name", "copy").Exits(0)
 	remembers("copy")
