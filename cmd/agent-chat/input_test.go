@@ -42,7 +42,7 @@ func TestPickersAttachFilesSkillsAndCommands(t *testing.T) {
 	term.start().write("read @note").sees("❯ docs/my notes.txt").press("Tab").write("$re").sees("Looks closely").press("Enter", "Enter")
 	term.told(0, "the file's text", "the skill's text")
 	term.sees("done").idle().write("/gre\tyou\r").told(1, "Say hello to you")
-	term.idle().enter("/modle x").sees("unknown command /modle", "did you mean /model?", "› /modle x")
+	term.idle().enter("/modell x").sees("unknown command /modell", "did you mean /model?", "› /modell x")
 }
 
 func TestShellOutputBecomesContext(t *testing.T) {

@@ -16,7 +16,8 @@ import (
 	"agentutils/lib/llmtest"
 )
 
-const patience = 10 * time.Second
+// patience is generous because tests never measure speed.
+const patience = time.Minute
 
 // terminal is a real tmux on a socket of its own, with agent-chat in it.
 type terminal struct {

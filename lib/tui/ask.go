@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"agentutils/lib/agent"
 	"agentutils/lib/event"
 	"agentutils/lib/session"
 	"agentutils/lib/tui/console"
@@ -92,7 +93,7 @@ func (c *chat) interject(ctx context.Context, form *dialog.Form, before func()) 
 		}
 	case <-ctx.Done():
 	}
-	return context.Canceled
+	return agent.ErrInterrupted
 }
 
 func (c *chat) approve(ctx context.Context, action event.Action) (event.Answer, error) {

@@ -129,7 +129,7 @@ func (c *chat) rewind(string) error {
 
 func (c *chat) printRestoration(r history.Restoration) {
 	if text := strings.TrimSpace(r.String()); text != "" {
-		c.transcript.note(strings.ReplaceAll(text, c.transcript.dir+"/", ""))
+		c.transcript.print(paragraph, style.Plain.Wrap(strings.ReplaceAll(text, c.transcript.dir+"/", ""), c.transcript.width())...)
 	}
 }
 

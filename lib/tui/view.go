@@ -19,7 +19,7 @@ import (
 
 const (
 	promptMark  = "› "
-	placeholder = "Ask for anything. / commands, @ files, ! shell"
+	placeholder = "Ask anything, or try /help"
 	maxTodos    = 6
 	maxQueued   = 5
 	maxMatches  = 8

@@ -21,7 +21,7 @@ func PaintDiff(diff string, width int) Diff {
 	inHunk := false
 	for line := range strings.Lines(diff) {
 		line = strings.TrimSuffix(line, "\n")
-		number := ""
+		var number string
 		switch {
 		case strings.HasPrefix(line, "@@ -"):
 			_, added, _ := strings.Cut(line, " +")
