@@ -145,6 +145,7 @@ func parseLimit(text string) (int, error) {
 
 // parsePast reads a flag that names a moment: an age, a date or "today".
 func parsePast(c *cli.Context, flag string) (time.Time, error) {
+	const day = 24 * time.Hour
 	text, now := c.String(flag), time.Now()
 	if text == "today" {
 		text = now.Format(time.DateOnly)

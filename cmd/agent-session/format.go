@@ -5,28 +5,10 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"agentutils/lib/config"
+	"agentutils/lib/plaintext"
 )
-
-const day = 24 * time.Hour
-
-// ago says how long before now a time in Unix milliseconds was.
-func ago(unixMS int64) string {
-	then := time.UnixMilli(unixMS)
-	switch age := time.Since(then); {
-	case age < time.Minute:
-		return "just now"
-	case age < time.Hour:
-		return fmt.Sprintf("%d min ago", age/time.Minute)
-	case age < 2*day:
-		return fmt.Sprintf("%d h ago", age/time.Hour)
-	case age < 30*day:
-		return fmt.Sprintf("%d days ago", age/day)
-	}
-	return then.Format(time.DateOnly)
-}
 
 // homely writes the home folder in a path as ~.
 func homely(path string) string {
@@ -36,27 +18,12 @@ func homely(path string) string {
 	return path
 }
 
-// dollars keeps small amounts from showing as nothing. An unknown cost is "?".
+// dollars writes a cost that may be unknown.
 func dollars(cost *float64) string {
-	switch {
-	case cost == nil:
+	if cost == nil {
 		return "?"
-	case *cost > 0 && *cost < 0.1:
-		return fmt.Sprintf("$%.4f", *cost)
 	}
-	return fmt.Sprintf("$%.2f", *cost)
-}
-
-func tokens(count int) string {
-	switch {
-	case count >= 999_950_000:
-		return fmt.Sprintf("%.1fG", float64(count)/1e9)
-	case count >= 999_950:
-		return fmt.Sprintf("%.1fM", float64(count)/1e6)
-	case count >= 10_000:
-		return fmt.Sprintf("%.1fk", float64(count)/1e3)
-	}
-	return fmt.Sprint(count)
+	return plaintext.Dollars(*cost)
 }
 
 func counted(count int, noun string) string {

@@ -87,7 +87,7 @@ func recordsOf(st *store.Store, sessions []store.Session) []store.Record {
 func sessionColumns(records []store.Record, withFolder bool) []command.Column[store.Record] {
 	columns := []command.Column[store.Record]{
 		{Title: "ID", Cell: func(r store.Record) string { return store.ShortID(r.ID) }},
-		{Title: "UPDATED", Cell: func(r store.Record) string { return ago(r.UpdatedAt) }},
+		{Title: "UPDATED", Cell: func(r store.Record) string { return plaintext.Ago(r.UpdatedAt) }},
 		{Title: "STATUS", Cell: func(r store.Record) string { return string(r.Status) }},
 		{Title: "COST", Cell: func(r store.Record) string { return dollars(r.CostUSD) }},
 	}

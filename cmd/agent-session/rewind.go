@@ -123,7 +123,7 @@ func rewindTarget(c *cli.Context, log event.Log) (event.Event, string, error) {
 		case !ok:
 			return last, "", fault.New(fault.Usage, "this conversation has never been rewound").Hint("leave out --undo to rewind it")
 		}
-		return last, "the latest rewind (" + ago(last.Time) + ")", nil
+		return last, "the latest rewind (" + plaintext.Ago(last.Time) + ")", nil
 	}
 	number := len(log.Prompts())
 	if c.IsSet("to") {

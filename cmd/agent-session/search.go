@@ -85,7 +85,7 @@ func printHits(c *cli.Context, hits []store.Hit) error {
 	}
 	return command.PrintList(c, records, []command.Column[hitRecord]{
 		{Title: "ID", Cell: func(r hitRecord) string { return store.ShortID(r.ID) }},
-		{Title: "WHEN", Cell: func(r hitRecord) string { return ago(r.Time) }},
+		{Title: "WHEN", Cell: func(r hitRecord) string { return plaintext.Ago(r.Time) }},
 		{Title: "TITLE", Cell: func(r hitRecord) string { return plaintext.Line(r.Title, 24) }},
 		{Title: "MATCH", Cell: func(r hitRecord) string { return plaintext.Line(r.Snippet, 70) }},
 	})

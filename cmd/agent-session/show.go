@@ -74,7 +74,7 @@ func eachConversation(st *store.Store, sessions []store.Session, visit func(stor
 
 func summary(r store.Record) string {
 	s := r.Session
-	facts := []string{s.ID, string(r.Status), homely(s.Workspace), s.Model, tokens(s.Usage.Total()) + " tokens"}
+	facts := []string{s.ID, string(r.Status), homely(s.Workspace), s.Model, plaintext.Tokens(s.Usage.Total()) + " tokens"}
 	if s.CostUSD != nil {
 		facts = append(facts, dollars(s.CostUSD))
 	}

@@ -172,9 +172,9 @@ func usageColumns(by store.Grouping) []command.Column[usageRecord] {
 			return r.label
 		}},
 		{Title: "REQUESTS", Cell: func(r usageRecord) string { return fmt.Sprintf("%8d", r.Requests) }},
-		{Title: " INPUT", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", tokens(r.Usage.Input)) }},
-		{Title: "CACHED", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", tokens(r.Usage.CacheRead)) }},
-		{Title: "OUTPUT", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", tokens(r.Usage.Output)) }},
+		{Title: " INPUT", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", plaintext.Tokens(r.Usage.Input)) }},
+		{Title: "CACHED", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", plaintext.Tokens(r.Usage.CacheRead)) }},
+		{Title: "OUTPUT", Cell: func(r usageRecord) string { return fmt.Sprintf("%6s", plaintext.Tokens(r.Usage.Output)) }},
 		{Title: "     COST", Cell: func(r usageRecord) string {
 			if r.CostUSD != nil && r.Unpriced > 0 {
 				return fmt.Sprintf("%9s+", dollars(r.CostUSD))

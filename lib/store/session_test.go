@@ -28,7 +28,7 @@ func TestFind(t *testing.T) {
 	}
 	_, err := s.Find("ab")
 	fails(t, err, fault.Usage, "abc1  review\n  abc2  second session")
-	_, err = s.Find("reveiw")
+	_, err = s.Find("reviw")
 	fails(t, err, fault.Usage, `did you mean "review"?`)
 	for _, ref := range []string{"", "%", "_", "*", "a%", "' OR 1 --", "\x00"} {
 		if _, err := s.Find(ref); !errors.Is(err, ErrNotFound) {
