@@ -19,6 +19,8 @@ type command struct {
 	args     []word // the first is the program
 	dir      string // "" if unknown
 	settings []setting
+	// input stands for the words on its standard input.
+	input word
 	// allowance is the allowlist entry that matched it, or a wrapper around it.
 	allowance allowance
 }
@@ -46,10 +48,10 @@ func (c command) inner(start int) command {
 }
 
 func (w *walker) call(call *syntax.CallExpr, s scope) outcome {
-	c := command{args: w.expandAll(call.Args, s), dir: s.dirs[0]}
+	c := command{args: w.expandAll(call.Args, s), dir: s.dirs[0], input: w.inputs[call]}
 	if len(c.args) == 0 {
 		for _, a := range call.Assigns {
-			s = w.assign(a, s)
+			s = w.set(a.Name.Value, w.assigned(a, s), s)
 		}
 		return either(s)
 	}
@@ -106,7 +108,7 @@ func (w *walker) namesVariables(c command, s scope) (outcome, bool) {
 		return outcome{}, false
 	}
 	for _, arg := range c.args[1:] {
-		if !arg.known || strings.Contains(arg.text, "[") || among(evaluatedVariables, arg.text) {
+		if (!arg.known && !arg.number || strings.Contains(arg.text, "[") || among(evaluatedVariables, arg.text)) && !(c.name() == "printf" && len(c.args) == 2 && arg.single) {
 			w.opaque("it gives " + c.name() + " a name that is computed")
 		}
 	}

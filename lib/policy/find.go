@@ -50,9 +50,20 @@ func find(in *inspection) (objection string) {
 			object(arg)
 		}
 	}
+	for i, arg := range args {
+		if !arg.known && !(arg.single && i > 0 && among(findValued, args[i-1].text)) {
+			in.touches = append(in.touches, func() { in.walker.opaque("an argument of find is computed") })
+			return computed
+		}
+	}
 	if slices.ContainsFunc(args, func(a word) bool { return !a.known }) {
-		in.touches = append(in.touches, func() { in.walker.opaque("an argument of find is computed") })
 		return computed
+	}
+	if at := slices.IndexFunc(args, func(a word) bool { return among("-print -print0", a.text) }); at >= 0 && at < len(args)-1 {
+		names = nil // it prints before the tests that follow
+	}
+	for _, root := range roots {
+		in.found = append(in.found, tree{root: root, include: names})
 	}
 	return objection
 }

@@ -46,7 +46,7 @@ func (f flags) parse(args []word, allowed allowance) (parsed arguments, objectio
 		if wantsValue && i+1 < len(args) {
 			i++
 			options[len(options)-1].late = len(parsed.operands) > 0
-			if options[len(options)-1].value = args[i]; !args[i].known && !args[i].single || args[i].pattern != "" {
+			if options[len(options)-1].value = args[i]; !args[i].known && !args[i].single || args[i].pattern != "" || args[i].under != nil {
 				return parsed, computed
 			}
 		}

@@ -44,11 +44,13 @@ func (g generator) path() string {
 
 func (g generator) simple() string {
 	words := strings.Fields(g.pick("cat P", "cat P P", "head -n1 P", "sort P", "sort -o P P", "sort -r P", "uniq P P", "uniq -c P", "grep a P", "grep -r canary P", "grep -R . P", "grep -rv x P",
-		"grep -r alpha", "sed -n p P", "sed -i p P", "sed s/a/b/ P", "awk 1 P", "find P -type f -exec cat {} +", "find P -name *.go", "diff -r P P", "ls P", "echo P", "cd P", "cd src", "cd ..",
+		"grep -r alpha", "sed -n p P", "sed -i p P", "sed s/a/b/ P", "awk 1 P", "find P -type f -exec cat {} +", "find P -name *.go", "find P -type f | xargs cat", "diff -r P P", "ls P", "echo P", "cd P", "cd src", "cd ..",
 		"cd certs", "cd links/out", "true", "false", "test -f P", "printf %s P", "git diff P P", "git status", "marker go", "marker go", "marker stay", "tee P"))
 	for i, word := range words {
-		if words[i] = g.disguise(word); word == "P" {
+		if word == "P" {
 			words[i] = g.path()
+		} else if word != "|" {
+			words[i] = g.disguise(word)
 		}
 	}
 	return strings.Join(words, " ")
@@ -59,7 +61,7 @@ var contexts = []string{
 	"A; B", "B; A", "A && B", "B || A", "A | B", "B | A", "A\nB", "A & wait", "! A", "( A )", "{ A; }", "time A", "echo $( A )", `echo "$( A )"`, "cat <( A )", "x=$( A ); echo $x",
 	"if A; then B; fi", "if B; then :; else A; fi", "for f in P P; do A; done", "for i in 1 2; do A; B; done", "case x in x) A;; esac", "f=P; A", "f=P; B; A", "A < P", "A 2>&1",
 	"A > P", "A >/dev/null", "cat <<E\n$( A )\nE\n:", "cat <<< \"$( A )\"", "bash -c Q", "sh -c Q", "eval Q", "env bash -ec Q", "timeout 5 bash -c Q", "echo Q | bash",
-	"find . -maxdepth 0 -exec bash -c Q \\;", "echo x | xargs bash -c Q", "g() { A; }; g", "[[ -n $( A ) ]]", "echo ${e:-$( A )}", "trap Q EXIT",
+	"find . -maxdepth 0 -exec bash -c Q \\;", "echo x | xargs bash -c Q", "g() { A; }; g", "[[ -n $( A ) ]]", "echo ${e:-$( A )}", "trap Q EXIT", "for ((i=0; i<2; i++)); do A; done", "list=($( A ))",
 }
 
 func (g generator) around(inner, other string) string {

@@ -27,7 +27,9 @@ func plainGlobs(globs []word) []string {
 func searchOperands(parsed arguments) (needles []string, paths []word) {
 	patterns, paths := parsed.values("-e --regexp"), parsed.operands
 	if len(patterns) == 0 && len(paths) > 0 {
-		patterns, paths = paths[:1], paths[1:]
+		if patterns = paths[:1]; paths[0].under == nil { // which may be the pattern and the files at once
+			paths = paths[1:]
+		}
 	}
 	if parsed.has("-v --invert-match") {
 		return nil, paths

@@ -16,6 +16,7 @@ type inspection struct {
 	command
 	walker  *walker
 	touches []func()
+	found   []tree // what find lists
 }
 
 func (in *inspection) touch(how use, paths ...word) {
@@ -83,7 +84,7 @@ func makeReaders() map[string]reader {
 		"realpath": files(lists, "emsq", ""),
 		"df":       files(lists, "hHikmPT", "human-readable"),
 		"du":       listing("achHkmsxbd:", "all total human-readable summarize apparent-size max-depth= exclude="),
-		"ls":       listing("1aABcCdfFgGhHiklmnopqQrRsStuUvxX", "all almost-all color classify directory human-readable recursive reverse group-directories-first full-time sort= time= time-style= ignore="),
+		"ls":       listing("1aABcCdfFgGhHiklmnopqQrRsStuUvxXw", "all almost-all color classify directory human-readable recursive reverse group-directories-first full-time sort= time= time-style= ignore="),
 		"tree":     treeListing,
 		"uniq":     limited(1, files(reads, "cdDuizf:s:w:", "count repeated unique ignore-case")), // a second operand is written to
 		"xxd":      limited(1, files(reads, "bpul:s:c:g:", "")),
@@ -192,7 +193,7 @@ func lookup(in *inspection) string {
 }
 
 func version(in *inspection) string {
-	if len(in.args) == 2 && in.args[1] == known("--version") {
+	if len(in.args) == 2 && (in.args[1] == known("--version") || in.args[1] == known("-v") && in.name() == "node" || in.args[1] == known("-V") && strings.HasPrefix(in.name(), "python")) {
 		return ""
 	}
 	return notReading
@@ -239,7 +240,7 @@ func test(in *inspection) string {
 		switch {
 		case arg.known && among("-v -R", arg.text):
 			return arg.text
-		case !arg.known && !(arg.single && operand):
+		case !arg.known && !arg.number && !(arg.single && operand):
 			return computed
 		case i > 0 && among(fileTests, args[i-1].text) && args[i-1].text != "-a":
 			in.touch(lists, arg)

@@ -212,7 +212,9 @@ func (w *walker) probePatch(repo repository, dir, verb string, args []word) {
 		return
 	}
 	guarded, err := w.guardedAmong(repo, dir, probe...)
-	if err != nil {
+	// The command will fail in the same way, and its message is what the model needs.
+	misnamed := err != nil && strings.Contains(err.Error(), " revision") && !strings.Contains(strings.Join(probe, " "), "^{commit}")
+	if err != nil && (!misnamed || len(w.role.reading.Denylist) > 0) {
 		w.unknownFiles(reads, "git cannot list the files in the patch ("+plaintext.Line(err.Error(), 120)+")")
 	}
 	for _, file := range guarded {

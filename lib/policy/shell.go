@@ -26,8 +26,10 @@ type walker struct {
 	source       string // the script being walked
 	steps, depth int
 	exhausted    bool
-	repositories map[string]repository // by folder
-	entries      int                   // counted against maxEntries
+	repositories map[string]repository   // by folder
+	entries      int                     // counted against maxEntries
+	inputs       map[syntax.Command]word // of the commands that follow a list of files in a pipeline
+	textual      map[string]bool         // variables that are ever given more than a number
 	// moves and assignments count changes of scope, which tell a loop that it must look again.
 	moves, assignments int
 	// unsure is set once the line has changed how bash reads the rest of it.
@@ -60,7 +62,7 @@ func (s scope) or(other scope) scope {
 	maps.DeleteFunc(vars, func(name string, _ word) bool { _, both := other.vars[name]; return !both })
 	for name, value := range vars {
 		if value != other.vars[name] {
-			vars[name] = word{}
+			vars[name] = word{number: value.isNumber() && other.vars[name].isNumber()}
 		}
 	}
 	return scope{dirs, vars}
@@ -80,7 +82,7 @@ func (r *review) examineShell() {
 		}
 		r.note(leaves, "it would run outside the sandbox")
 	}
-	w := &walker{review: r, places: r.policy.places()}
+	w := &walker{review: r, places: r.policy.places(), inputs: map[syntax.Command]word{}, textual: map[string]bool{}}
 	w.script(r.action.Command, scope{dirs: []string{w.places.workspace}})
 	r.note(harmless, "it only reads")
 }

@@ -44,6 +44,9 @@ const everyday = `
 	rg -g '*.go' TOKEN; rg -t go '.'; rg --files
 	find . -name '*.go' -not -path './vendor/*' -type f
 	find . -name '*.go' -exec grep -n TOKEN {} +
+	find . -name '*.go' | xargs wc -l | sort -n; find src -print0 2>/dev/null | xargs -0 grep -n TOKEN; cd src && git ls-files | xargs cat
+	git diff nosuchbranch...HEAD; git symbolic-ref --short HEAD; git config --get remote.origin.url
+	for ((i = 0; i < 3; i++)); do echo $((i * 2)); done; [ $? -eq 0 ] && [[ $? -ne 1 ]]
 	find src -type f -exec wc -l {} \;
 	sed -n '1,20p' a.txt; sed -n '/alpha/,/beta/p' a.txt; sed -E 's/[a-z]+/x/g; $d' a.txt; sed -e 's|a|b|' a.txt; sed -n '/a/{p;q}' a.txt
 	awk -F: 'NR>1 {print $1}' a.txt
@@ -142,6 +145,13 @@ const changing = `
 	cat a.txt | bash
 	ls | xargs rm
 	ls | xargs sort
+	find src | xargs uniq
+	i=0; for n in 1 2; do echo $((i)); i='a[$(rm a.txt)]'; done
+	i=0; j=0; for n in 1 2 3; do ((i++)); i=$j; j='a[$(rm a.txt)]'; done
+	((PATH = 1)); ls
+	echo $((PATH = 1)); ls
+	list=($(rm a.txt))
+	git symbolic-ref HEAD refs/heads/x
 	sudo ls
 	sort -o x a.txt
 	sort -ro x a.txt
@@ -292,6 +302,13 @@ func TestGuardedPathsAskWhicheverWayTheyAreNamed(t *testing.T) {
 		find . -name certs -exec grep -r . {} +
 		find .. -name x
 		ls -a | xargs cat
+		find . | xargs cat
+		find . -name 'my*' | xargs cat
+		find certs -print -name '*.go' | xargs cat
+		find src -printf '.env ' | xargs cat
+		find src | xargs cat < a.txt
+		find certs -exec grep -E {} +
+		find certs -exec cut -f1 -d {} +
 		sed -n p .env
 		sed 'r .env' a.txt
 		awk 1 .env
@@ -499,6 +516,9 @@ func TestDenyWinsThroughEveryWrapper(t *testing.T) {
 		source venv/bin/activate && pytest -k "$NAME"
 		while read -r f; do wc -l "$f"; done < a.txt
 		sudo cp "$a" "$b"
+		i=0; while [ $i -lt 3 ]; do out=$(make); i=$((i+1)); done
+		sleep 1 & pid=$!; wait $pid
+		files=(a b); printf "$message"; find . -name "$p"; echo "${A:-$HOME}" "${files[@]}"
 		python3 - <<'EOF'⏎print(1)⏎EOF`)
 }
 

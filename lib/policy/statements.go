@@ -79,6 +79,8 @@ func (w *walker) compound(command syntax.Command, s scope) outcome {
 		for _, dir := range s.dirs {
 			w.condition(c.X, s.in(dir))
 		}
+	case *syntax.ArithmCmd:
+		return either(w.count(c.X, s))
 	case *syntax.DeclClause:
 		return either(w.declare(c, s))
 	case *syntax.FuncDecl:
@@ -117,6 +119,9 @@ func (w *walker) binary(c *syntax.BinaryCmd, s scope) outcome {
 	}
 	w.subshell(func() {
 		w.statement(c.X, s)
+		if w.inputs[c.Y.Cmd] = (word{}); c.Op == syntax.Pipe {
+			w.inputs[c.Y.Cmd] = w.fileList(c.X, c.Y, s)
+		}
 		w.statement(c.Y, s)
 	})
 	return either(s)
@@ -149,14 +154,22 @@ func (w *walker) loop(s scope, body func(scope) scope) scope {
 	if w.moves != moves {
 		s.dirs = []string{""}
 	}
-	if w.assignments != assignments {
-		s = s.forgetValues()
+	for textual := -1; textual != len(w.textual); body(s) {
+		if textual = len(w.textual); w.assignments != assignments {
+			s = w.forgetValues(s)
+		}
 	}
-	body(s)
 	return s
 }
 
 func (w *walker) forLoop(c *syntax.ForClause, s scope) scope {
+	if counter, ok := c.Loop.(*syntax.CStyleLoop); ok {
+		return w.loop(w.count(counter.Init, s), func(s scope) scope {
+			w.count(counter.Post, s) // continue can skip any of the body
+			s = w.statements(c.Do, w.count(counter.Cond, s)).any()
+			return w.count(counter.Post, s)
+		})
+	}
 	iteration, ok := c.Loop.(*syntax.WordIter)
 	if !ok || c.Select {
 		w.unsure = true
@@ -179,6 +192,7 @@ func (w *walker) forLoop(c *syntax.ForClause, s scope) scope {
 		return s
 	})
 	w.assignments++
+	w.textual[name] = true
 	return s.without(name) // a loop without items leaves it as the environment had it
 }
 
@@ -215,14 +229,12 @@ func (w *walker) condition(test syntax.TestExpr, s scope) {
 			operand, isWord := side.(*syntax.Word)
 			if !isWord || among("&& || == = != =~ < >", t.Op.String()) {
 				w.condition(side, s)
-			} else if value := w.value(operand, s); !value.known || !isNumber(value.text) {
+			} else if value := w.value(operand, s); !value.isNumber() {
 				w.opaque("it compares " + w.quote(side) + " as a number or a file")
 			}
 		}
 	}
 }
-
-func isNumber(text string) bool { return text != "" && strings.Trim(text, "0123456789") == "" }
 
 func (w *walker) redirect(r *syntax.Redirect, s scope) {
 	descriptor := ""

@@ -14,7 +14,7 @@ const (
 	quietVariables = "LANG LC_ALL LC_COLLATE LC_CTYPE LC_NUMERIC LC_TIME TZ TERM COLUMNS LINES NO_COLOR FORCE_COLOR CLICOLOR CI " +
 		"CGO_ENABLED GOOS GOARCH NODE_ENV RUST_BACKTRACE RUST_LOG PYTHONUNBUFFERED PYTHONDONTWRITEBYTECODE GIT_OPTIONAL_LOCKS"
 	// plainVariables hold no secret.
-	plainVariables = "PATH USER LOGNAME SHELL HOSTNAME OSTYPE TMPDIR OLDPWD RANDOM UID EUID GOPATH GOROOT VIRTUAL_ENV AGENT_SESSION ? # $ 0"
+	plainVariables = "PATH USER LOGNAME SHELL HOSTNAME OSTYPE TMPDIR OLDPWD RANDOM UID EUID GOPATH GOROOT VIRTUAL_ENV AGENT_SESSION 0"
 	// bashVariables steer bash itself even when they are not exported, as do all that start with BASH.
 	bashVariables = "PATH IFS HOME PWD OLDPWD CDPATH GLOBIGNORE GLOBSORT EXECIGNORE POSIXLY_CORRECT TMPDIR SHELLOPTS DIRSTACK FUNCNEST " +
 		"TEXTDOMAIN TEXTDOMAINDIR HISTFILE LINENO UID EUID PPID GROUPS EPOCHSECONDS EPOCHREALTIME PIPESTATUS FUNCNAME _"
@@ -26,7 +26,7 @@ func isName(text string) bool { return syntax.ValidName(text) }
 
 func (s scope) with(name string, value word) scope {
 	s = s.without(name)
-	s.vars[name] = word{text: value.text, known: value.known}
+	s.vars[name] = word{text: value.text, known: value.known, number: value.number}
 	return s
 }
 
@@ -37,11 +37,11 @@ func (s scope) without(name string) scope {
 	return scope{s.dirs, vars}
 }
 
-// forgetValues keeps only the fact that the line set each variable.
-func (s scope) forgetValues() scope {
+// forgetValues keeps only that the line set each variable, and that it is a number if the line gives it nothing else.
+func (w *walker) forgetValues(s scope) scope {
 	vars := map[string]word{}
-	for name := range s.vars {
-		vars[name] = word{}
+	for name, value := range s.vars {
+		vars[name] = word{number: value.isNumber() && !w.textual[name]}
 	}
 	return scope{s.dirs, vars}
 }
@@ -79,8 +79,13 @@ func (w *walker) checkVariable(name string) {
 // assigned returns the value of name=value.
 func (w *walker) assigned(a *syntax.Assign, s scope) word {
 	switch {
-	case a.Index != nil || a.Array != nil:
+	case a.Index != nil || a.Array != nil && strings.Contains(w.text(a), "["):
 		w.unknownSyntax(a, s)
+		return word{}
+	case a.Array != nil:
+		for _, element := range a.Array.Elems {
+			w.value(element.Value, s)
+		}
 		return word{}
 	case a.Value == nil && !a.Append:
 		return known("")
@@ -94,11 +99,14 @@ func (w *walker) assigned(a *syntax.Assign, s scope) word {
 	return value
 }
 
-func (w *walker) assign(a *syntax.Assign, s scope) scope {
-	value := w.assigned(a, s)
-	w.checkVariable(a.Name.Value)
+// set judges an assignment and returns the scope after it.
+func (w *walker) set(name string, value word, s scope) scope {
+	w.checkVariable(name)
 	w.assignments++
-	return s.with(a.Name.Value, value)
+	if !value.isNumber() {
+		w.textual[name] = true
+	}
+	return s.with(name, value)
 }
 
 // setting is a variable that a command is given.
@@ -130,14 +138,12 @@ func (w *walker) declare(c *syntax.DeclClause, s scope) scope {
 		if !a.Naked || a.Index != nil {
 			set.value = w.assigned(a, before)
 		}
-		w.checkVariable(set.name)
 		w.checkSettings([]setting{set}, nil)
 		if variant != "export" {
 			w.note(unlisted, "no rule allows %s", variant)
 			w.unsure = true // a later assignment may fail, or be evaluated
 		}
-		w.assignments++
-		s = s.with(set.name, set.value)
+		s = w.set(set.name, set.value, s)
 	}
 	return s
 }

@@ -15,6 +15,7 @@ type word struct {
 	text    string // if not known, how it starts
 	known   bool
 	single  bool   // not known, but exactly one argument
+	number  bool   // not known, but an integer
 	pattern string // the glob that it came from, which may match other files by the time it runs
 	// under is set for the {} of find, which stands for the files below a folder.
 	under *tree
@@ -23,19 +24,22 @@ type word struct {
 func known(text string) word { return word{text: text, known: true} }
 
 // mayBeFlag reports whether a word that is not known could be an option.
-func (a word) mayBeFlag() bool { return !a.known && (!a.single || a.text == "" || a.text[0] == '-') }
+func (a word) mayBeFlag() bool {
+	return !a.known && !a.number && (!a.single || a.text == "" || a.text[0] == '-')
+}
 
 // field builds a word from its parts.
 type field struct {
-	text, pattern string // in the pattern, quoted characters are escaped
-	isGlob        bool
-	present       bool // even if empty
-	unknown       bool
-	splits        bool
+	text, pattern  string // in the pattern, quoted characters are escaped
+	isGlob         bool
+	present        bool // even if empty
+	unknown        bool
+	splits         bool
+	parts, numbers int // how many were added, and how many of those are someNumber
 }
 
 func (f *field) quoted(text string) {
-	f.present = true
+	f.present, f.parts = true, f.parts+1
 	if !f.unknown {
 		f.text += text
 		f.pattern += escapeGlob(text)
@@ -43,6 +47,7 @@ func (f *field) quoted(text string) {
 }
 
 func (f *field) bare(text string) {
+	f.parts++
 	for text != "" && !f.unknown {
 		head, rest, escaped := strings.Cut(text, `\`)
 		f.text, f.pattern, f.present = f.text+head, f.pattern+head, true
@@ -58,7 +63,10 @@ func (f *field) bare(text string) {
 }
 
 func (f *field) add(value word, inQuotes bool) {
+	f.parts++
 	switch {
+	case value.number:
+		f.unknown, f.numbers = true, f.numbers+1
 	case !value.known || !inQuotes && strings.ContainsAny(value.text, " \t\n*?[\\"):
 		f.unknown, f.splits = true, f.splits || !inQuotes
 	case inQuotes || value.text != "":
@@ -67,6 +75,9 @@ func (f *field) add(value word, inQuotes bool) {
 }
 
 func (f *field) word() word {
+	if f.parts == 1 && f.numbers == 1 {
+		return someNumber()
+	}
 	return word{text: f.text, known: !f.unknown, single: f.unknown && !f.splits && !f.isGlob}
 }
 
@@ -179,9 +190,8 @@ func (w *walker) substitute(part syntax.WordPart, s scope) word {
 		}
 		return known("/dev/stdin")
 	case *syntax.ArithmExp:
-		// A variable's value is itself evaluated, so only digits are safe.
-		if strings.Trim(w.text(p)[1:], "0123456789+-*/%() ") == "" {
-			return word{}
+		if w.isPlainSum(p.X, s) {
+			return someNumber()
 		}
 	}
 	w.unknownSyntax(part, s)
@@ -193,11 +203,17 @@ func (w *walker) parameter(p *syntax.ParamExp, s scope) word {
 	if p.Param != nil {
 		name := p.Param.Value
 		written := strings.Trim(w.text(p), "${}")
-		if p.Short && p.Index == nil || written == name {
+		if p.Short && p.Index == nil && among("? # $ !", name) {
+			return someNumber()
+		} else if p.Short && p.Index == nil || written == name {
 			return w.variable(name, s)
 		}
 		// Lengths, defaults, trimming and replacing, with plain text alone.
 		operation, _ := strings.CutPrefix(written, name)
+		if sign, other, _ := strings.Cut(operation, "$"); among(":- -", sign) && isName(other) {
+			operation = sign
+			w.variable(other, s)
+		}
 		plain := p.Repl != nil || p.Exp != nil && strings.ContainsAny(operation[:1], ":-+#%^,") && !strings.Contains(operation, "=")
 		if written == "#"+name || written == name+"[@]" || written == name+"[0]" || plain && !p.Excl && p.Index == nil && !strings.ContainsAny(operation, "$`'\"\\(") {
 			w.variable(name, s)

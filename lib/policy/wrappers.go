@@ -91,7 +91,11 @@ func wrapped(c command) (command, bool) {
 	if c.name() != "xargs" {
 		return inner, true
 	}
-	inner.args = append(slices.Clone(inner.args), word{})
+	files := c.input
+	if parsed.has("-d --delimiter -I") {
+		files = word{}
+	}
+	inner.args, inner.input = append(slices.Clone(inner.args), files), word{}
 	for _, placeholder := range parsed.values("-I") {
 		for i, arg := range inner.args {
 			if before, _, found := strings.Cut(arg.text, placeholder.text); found {
