@@ -75,7 +75,7 @@ func findOperand(args []word, want string, isVerb bool) (likelihood, []word) {
 		switch {
 		case arg.known && (wildcardMatch(want, arg.text) || arg.text != "" && path.Clean(want) == path.Clean(arg.text)) || arg.pattern == want:
 			return yes, args[i+1:]
-		case globbed || !arg.known && (!arg.single || strings.HasPrefix(want, arg.text) || strings.Contains(want, "*")):
+		case globbed || !arg.known && (!arg.single || arg.under != nil || strings.HasPrefix(want, arg.text) || strings.Contains(want, "*")):
 			if found, rest := findOperand(args[i+1:], want, false); found == yes && !isVerb {
 				return yes, rest
 			}

@@ -285,6 +285,7 @@ func TestGuardedPathsAskWhicheverWayTheyAreNamed(t *testing.T) {
 		grep -f .env a.txt
 		grep -r TOKEN .
 		grep -ri token
+		grep -r $! TOKEN
 		grep -rv nothing .
 		grep -rE 'nothing|.' .
 		grep -rE 'x?TOK' .
@@ -487,6 +488,7 @@ func TestDenyWinsThroughEveryWrapper(t *testing.T) {
 		git pus?
 		git $'\x70ush'
 		echo push | xargs git
+		find push | xargs git
 		echo push | xargs -I% git %
 		echo 'git push' | sh
 		sh <<< 'git push'

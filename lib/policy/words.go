@@ -204,6 +204,9 @@ func (w *walker) parameter(p *syntax.ParamExp, s scope) word {
 		name := p.Param.Value
 		written := strings.Trim(w.text(p), "${}")
 		if p.Short && p.Index == nil && among("? # $ !", name) {
+			if name == "!" {
+				w.note(unlisted, "$! may be empty, so the line cannot be judged")
+			}
 			return someNumber()
 		} else if p.Short && p.Index == nil || written == name {
 			return w.variable(name, s)
