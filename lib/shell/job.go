@@ -83,11 +83,7 @@ func (r *Runner) start(command Command) (*job, error) {
 	}
 	r.started++
 	j.mark = r.owner.command(r.started)
-	cmd, err := r.bash(j, command.Line)
-	if err == nil {
-		err = j.launch(cmd, command, r.newSpill)
-		closeExtraFiles(cmd)
-	}
+	cmd, err := r.spawn(j, command)
 	if err != nil {
 		return nil, fmt.Errorf("cannot start bash in %s: %w", r.dir, err)
 	}
@@ -96,7 +92,7 @@ func (r *Runner) start(command Command) (*job, error) {
 	return j, nil
 }
 
-func (r *Runner) bash(j *job, line string) (*exec.Cmd, error) {
+func (r *Runner) spawn(j *job, command Command) (*exec.Cmd, error) {
 	path, err := findBash()
 	if err != nil {
 		return nil, err
@@ -104,16 +100,22 @@ func (r *Runner) bash(j *job, line string) (*exec.Cmd, error) {
 	cmd := &exec.Cmd{
 		Path: path,
 		// Without --norc, bash reads ~/.bashrc when it thinks that sshd started it.
-		Args:        []string{"bash", "--norc", "-c", j.mark.prelude() + line},
+		Args:        []string{"bash", "--norc", "-c", j.mark.prelude() + command.Line},
 		Dir:         r.dir,
 		Env:         slices.Concat(r.env, unattended, j.mark.variables(), []string{"PWD=" + r.dir, TempVariable + "=" + r.temp}),
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true},
 	}
+	if err := watchdog.tether(cmd); err != nil {
+		return nil, err
+	}
+	defer closeExtraFiles(cmd)
 	if j.confined {
 		cmd.Env = append(cmd.Env, "TMPDIR="+r.temp)
-		err = r.sandbox.plan().apply(cmd)
+		if err := r.sandbox.plan().apply(cmd); err != nil {
+			return nil, err
+		}
 	}
-	return cmd, err
+	return cmd, j.launch(cmd, command, r.newSpill)
 }
 
 func closeExtraFiles(cmd *exec.Cmd) {

@@ -33,6 +33,9 @@ func newOwner() mark {
 
 func (m mark) command(serial uint64) mark { return m | mark(serial%(1<<ownerShift)) }
 
+// prelude goes before a line of bash. It takes the mark, and only then lets go of the watchdog's tether.
+func (m mark) prelude() string { return m.statement() + "exec 3>&-; " }
+
 // marks is a half-open range.
 type marks struct{ from, to mark }
 

@@ -17,11 +17,12 @@ const zombie = 5 // SZOMB in sys/proc.h
 // marksAreVisible is false because macOS hides the environment of its own programs.
 func marksAreVisible() bool { return false }
 
-func (m mark) prelude() string { return "" }
+func (m mark) statement() string { return "" }
 
 func (m mark) variables() []string { return []string{fmt.Sprint(markVariable, uint64(m))} }
 
-func (m mark) put(int) {}
+// unmark has nothing to do for a process that starts with an empty environment.
+func unmark(int) {}
 
 // processes lists the living processes that have one of the marks.
 func (r marks) processes() []int {

@@ -19,17 +19,17 @@ func marksAreVisible() bool {
 	return unix.Getrlimit(unix.RLIMIT_LOCKS, &limit) == nil && limit.Max == unix.RLIM_INFINITY
 }
 
-// prelude goes before a line of bash.
-func (m mark) prelude() string { return fmt.Sprintf("ulimit -Sx %d 2>&-; ", m) }
+// statement is the bash that takes the mark.
+func (m mark) statement() string { return fmt.Sprintf("ulimit -Sx %d 2>&-; ", m) }
 
 func (m mark) variables() []string { return nil }
 
-// put marks a running process.
-func (m mark) put(pid int) {
+// unmark clears the mark that a running process has inherited.
+func unmark(pid int) {
 	var limit unix.Rlimit
 	if unix.Prlimit(pid, unix.RLIMIT_LOCKS, nil, &limit) == nil {
-		limit.Cur = min(uint64(m), limit.Max)
-		_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &limit, nil) // its process group still finds it
+		limit.Cur = limit.Max
+		_ = unix.Prlimit(pid, unix.RLIMIT_LOCKS, &limit, nil)
 	}
 }
 

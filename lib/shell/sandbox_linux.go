@@ -53,7 +53,7 @@ func strongestKernel(landlock int) (kernel, error) {
 			continue
 		}
 		cmd := exec.Command("/bin/sh", "-c", ":")
-		cmd.Env = []string{}
+		cmd.Env, cmd.ExtraFiles = []string{}, []*os.File{nil}
 		if err := (plan{dir: "/", temp: "/dev/none", kernel: k}).apply(cmd); err != nil {
 			return kernel{}, err
 		}
@@ -81,7 +81,7 @@ func (k kernel) warning() string {
 	return ""
 }
 
-// apply makes cmd start confined. The caller closes cmd.ExtraFiles.
+// apply makes cmd, which has one extra file, start confined. The caller closes cmd.ExtraFiles.
 func (p plan) apply(cmd *exec.Cmd) error {
 	ruleset, err := p.ruleset()
 	if err != nil {
@@ -96,7 +96,7 @@ func (p plan) apply(cmd *exec.Cmd) error {
 		}
 	}
 	cmd.Path, cmd.Args, cmd.Env = steps.Command(cmd.Path, cmd.Args, cmd.Environ())
-	cmd.ExtraFiles = []*os.File{ruleset}
+	cmd.ExtraFiles = append(cmd.ExtraFiles, ruleset)
 
 	attributes := &syscall.SysProcAttr{Setsid: true}
 	if p.kernel.mounts {

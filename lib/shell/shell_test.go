@@ -13,6 +13,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -253,6 +254,22 @@ func TestCaptureKeepsTheEndsHoweverOutputIsSplit(t *testing.T) {
 		if string(spilled) != want || !strings.HasPrefix(want, parts[0]) || !strings.HasSuffix(want, parts[2]) || len(parts[0]+parts[2]) < headSize+tailSize-8 {
 			t.Fatalf("%d bytes were cut wrongly", len(want))
 		}
+	}
+}
+
+func TestAKilledWatchdogIsReplaced(t *testing.T) {
+	r := newRunner(t)
+	run(t, r, "true")
+	pid := func() int {
+		watchdog.mu.Lock()
+		defer watchdog.mu.Unlock()
+		return watchdog.cmd.Process.Pid
+	}
+	first := pid()
+	must(t, syscall.Kill(first, syscall.SIGKILL))
+	until(t, "it is gone", func() bool { return !running(first) })
+	if got := run(t, r, "echo on; test ! -e /dev/fd/3"); got.Output != "on\n" || got.ExitCode != 0 || !running(pid()) {
+		t.Fatal(got)
 	}
 }
 

@@ -2,8 +2,6 @@ package shell
 
 import (
 	"fmt"
-	"io"
-	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -12,6 +10,8 @@ import (
 	"strings"
 	"sync"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 // watchScript keeps the last list of process groups that it was sent. When its
@@ -37,7 +37,7 @@ type watcher struct {
 	mu      sync.Mutex
 	holders int
 	cmd     *exec.Cmd
-	input   io.Writer
+	input   *os.File
 	groups  []int
 }
 
@@ -63,15 +63,19 @@ func (w *watcher) start() error {
 	cmd.Dir, cmd.Env, cmd.ExtraFiles = "/", []string{}, files
 	defer closeExtraFiles(cmd)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true} // a signal to our group must miss it
-	if w.input, err = cmd.StdinPipe(); err != nil {
+	theirs, ours, err := os.Pipe()
+	if err != nil {
 		return err
 	}
+	defer theirs.Close()
+	cmd.Stdin = theirs
 	if err := cmd.Start(); err != nil {
+		ours.Close()
 		return err
 	}
 	// If we are another agent's command, that agent must not kill our watchdog along with us.
-	mark(math.MaxUint64).put(cmd.Process.Pid)
-	w.cmd = cmd
+	unmark(cmd.Process.Pid)
+	w.cmd, w.input = cmd, ours
 	return nil
 }
 
@@ -79,9 +83,27 @@ func (w *watcher) release() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.holders--; w.holders == 0 {
-		_ = w.cmd.Process.Kill()
-		_ = w.cmd.Wait()
+		w.end()
 	}
+}
+
+func (w *watcher) end() {
+	_ = w.cmd.Process.Kill()
+	_ = w.cmd.Wait()
+	w.input.Close()
+}
+
+// tether gives cmd a copy of the watchdog's input as descriptor 3, which the
+// prelude closes. Should we die before the command has its mark, the watchdog waits for that.
+func (w *watcher) tether(cmd *exec.Cmd) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	fd, err := unix.FcntlInt(w.input.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return os.NewSyscallError("dup", err)
+	}
+	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(fd), "watchdog")}
+	return nil
 }
 
 func (w *watcher) add(group int) {
@@ -105,8 +127,7 @@ func (w *watcher) send() {
 	}
 	line = append(line, '\n')
 	if _, err := w.input.Write(line); err != nil && w.holders > 0 {
-		// Someone has killed it.
-		_ = w.cmd.Wait()
+		w.end() // someone has killed it
 		if w.start() == nil {
 			_, _ = w.input.Write(line)
 		}
@@ -133,26 +154,4 @@ func sweep(process, tempPrefix string, groupNames []string) {
 			_ = removeTree(filepath.Join(dir, entry.Name()))
 		}
 	}
-}
-
-// Guard starts cmd, without a terminal, so that neither it nor what it starts
-// can outlive us. stop ends them all; the caller still calls cmd.Wait.
-func Guard(cmd *exec.Cmd) (stop func(), err error) {
-	if err := watchdog.hold(); err != nil {
-		return nil, err
-	}
-	owner := newOwner()
-	cmd.Env, cmd.SysProcAttr = append(cmd.Environ(), owner.variables()...), &syscall.SysProcAttr{Setsid: true}
-	if err := cmd.Start(); err != nil {
-		watchdog.release()
-		return nil, err
-	}
-	group := cmd.Process.Pid
-	owner.put(group)
-	watchdog.add(group)
-	return sync.OnceFunc(func() {
-		terminate([]int{group}, owner.commands())
-		watchdog.remove(group)
-		watchdog.release()
-	}), nil
 }

@@ -21,8 +21,8 @@ import (
 
 const (
 	argument = "--internal-confine"
-	// rulesetFD is where the helper finds its Landlock ruleset.
-	rulesetFD = 3
+	// rulesetFD is where the helper finds its Landlock ruleset. Descriptor 3 is passed on to the command.
+	rulesetFD = 4
 	// deferred starts the name of each of the command's variables. The helper
 	// is not confined yet, so it must not act on the likes of LD_LIBRARY_PATH.
 	deferred = "_"
@@ -43,7 +43,7 @@ type Steps struct {
 }
 
 // Command turns a program, its arguments and its environment into the helper's.
-// The helper's first file after stderr has to be a Landlock ruleset.
+// The helper's descriptor 4 has to be a Landlock ruleset.
 func (s Steps) Command(path string, args, env []string) (helperPath string, helperArgs, helperEnv []string) {
 	encoded, _ := json.Marshal(s) // only strings and numbers
 	helperEnv = make([]string, len(env))
