@@ -8,6 +8,9 @@ PACKAGES := ./... ./scripts/...
 build:
 	go build -trimpath -tags urfave_cli_no_docs -ldflags '-s -w' -o bin/ ./cmd/...
 
+demo: build
+	go run ./scripts/demo bin/agent-run
+
 install: build
 	scripts/install install bin '$(DESTDIR)$(PREFIX)'
 
@@ -33,6 +36,10 @@ test-race:
 test-tools:
 	npm install --prefix bin/node --no-audit --no-fund --ignore-scripts --save-exact \
 		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/conformance@0.1.13
+
+# Runs a real local model server, which it downloads the first time.
+test-live:
+	go test ./scripts/demo -run Live -live -v -count=1 -timeout 60m
 
 # Hosts the real Claude Code and Codex, on a scripted model and a private loopback network.
 test-peers:

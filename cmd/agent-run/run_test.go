@@ -162,8 +162,8 @@ func TestBadUsageStartsNothing(t *testing.T) {
 
 func TestBadConfigNamesFileLineAndKey(t *testing.T) {
 	w, _ := scripted(t)
-	w.Config("# mine\nactive_modle = \"x\"\n")
-	w.Run("agent-run", "hi").Exits(1).Says("config.toml:2: unknown key active_modle").Says("did you mean active_model?")
+	w.Config("# mine\nactive_mode = \"x\"\n")
+	w.Run("agent-run", "hi").Exits(1).Says("config.toml:2: unknown key active_mode").Says("did you mean active_model?")
 }
 
 func TestOutputFormats(t *testing.T) {

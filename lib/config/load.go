@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"agentutils/lib/fault"
 )
 
 // Load merges, from weakest to strongest, the user's file, the files of the
@@ -42,8 +44,13 @@ func Load(paths Paths, trustedDirs []string) (*Config, error) {
 // LoadFile reads one layer. A missing file is an empty layer; an unreadable one is an error.
 func LoadFile(path string) (*Config, error) {
 	layer := &Config{}
-	if err := Decode(path, layer); err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	err := Decode(path, layer)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return layer, err
+	}
+	// Going on without a file that was meant to be there would drop its denials.
+	if target, err := os.Readlink(path); err == nil {
+		return nil, fault.New(fault.Usage, "cannot read the configuration: %s is a link to %s, which is missing", path, target).Hint("mend the link, or remove it")
 	}
 	return layer, nil
 }

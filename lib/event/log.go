@@ -1,6 +1,7 @@
 package event
 
 import (
+	"iter"
 	"slices"
 
 	"agentutils/lib/plaintext"
@@ -11,19 +12,24 @@ type Log []Event
 
 // Active returns the entries that no rewind has set aside.
 func (l Log) Active() Log {
-	active := make(Log, 0, len(l))
-	var skipFrom int64
-	for _, e := range slices.Backward(l) {
-		switch {
-		case skipFrom > 0 && e.Seq >= skipFrom:
-		case e.Type == TypeRewind:
-			skipFrom = e.Rewind.To
-		default:
-			active = append(active, e)
-		}
-	}
+	active := slices.AppendSeq(make(Log, 0, len(l)), l.newestFirst())
 	slices.Reverse(active)
 	return active
+}
+
+func (l Log) newestFirst() iter.Seq[Event] {
+	return func(yield func(Event) bool) {
+		var skipFrom int64
+		for _, e := range slices.Backward(l) {
+			switch {
+			case skipFrom > 0 && e.Seq >= skipFrom:
+			case e.Type == TypeRewind:
+				skipFrom = e.Rewind.To
+			case !yield(e):
+				return
+			}
+		}
+	}
 }
 
 // Prompts returns the active messages that a rewind can go back to: what the
@@ -51,7 +57,7 @@ func (l Log) Last(t Type) (Event, bool) {
 // result yet, and that decision if it has been made. Both may be nil.
 func (l Log) Paused() (*Action, *Answer) {
 	var answer *Answer
-	for _, e := range slices.Backward(l.Active()) {
+	for e := range l.newestFirst() {
 		switch {
 		case e.Type == TypeMessage || e.Type == TypeToolStart:
 			return nil, nil
@@ -66,8 +72,9 @@ func (l Log) Paused() (*Action, *Answer) {
 
 // Context returns the messages that the model is sent: the active ones, compacted.
 func (l Log) Context() Log {
-	var context Log
-	for _, e := range l.Active() {
+	active := l.Active()
+	context := active[:0] // it never outgrows what has been read
+	for _, e := range active {
 		switch e.Type {
 		case TypeMessage:
 			context = append(context, e)

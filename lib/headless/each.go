@@ -17,6 +17,7 @@ import (
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
 	"agentutils/lib/session"
+	"agentutils/lib/store"
 )
 
 // backlog is how many finished items may wait, for each job, behind a slow one. It keeps memory flat.
@@ -42,6 +43,7 @@ type item struct {
 
 // each runs every line of stdin, prints the results in order, and returns their sum.
 func (r *run) each(ctx context.Context, input session.Input) event.Result {
+	store.DeferSuspension()
 	b := &batch{run: r, prompt: input.Typed}
 	var err error
 	if b.template, err = newTemplate(ctx, r.session, input.Typed); err == nil {

@@ -35,7 +35,7 @@ func (s *Session) configure(ctx context.Context, dir string) (err error) {
 // chooseAgent keeps the agent that the conversation last ran on, if that still exists.
 func (s *Session) chooseAgent() error {
 	cfg, agents := s.project.config, s.project.agents
-	wanted, err := policy.Find(agents, cmp.Or(cfg.Managed.DefaultAgent, s.options.Agent, cfg.DefaultAgent))
+	wanted, err := policy.Find(agents, cmp.Or(s.options.Agent, cfg.DefaultAgent))
 	kept, gone := policy.Find(agents, s.record.Agent)
 	switch {
 	case err != nil && (s.options.Agent != "" || s.record.Agent == "" || gone != nil):
@@ -51,9 +51,26 @@ func (s *Session) chooseAgent() error {
 	if s.options.Agent != "" && s.agent.Name != wanted.Name {
 		s.Notify("--agent %s is ignored: a resumed session keeps its agent, %s", s.options.Agent, s.agent.Name)
 	}
-
+	if refusal := s.project.refuseAgent(s.agent); refusal != nil {
+		s.Notify("%v", refusal)
+		if s.agent, err = policy.Find(agents, cfg.DefaultAgent); err != nil {
+			return err
+		}
+	}
 	s.autoApprove = s.options.AutoApprove
 	return nil
+}
+
+// refuseAgent keeps users from an agent that may do more than the administrator's default_agent.
+func (p *project) refuseAgent(wanted policy.Agent) error {
+	name := p.config.Managed.DefaultAgent
+	if name == "" {
+		return nil
+	}
+	if most, err := policy.Find(p.agents, name); err != nil || wanted.Mode.Level() <= most.Mode.Level() {
+		return err
+	}
+	return fault.New(fault.Usage, "the agent %s may do more than %s, which the administrator has set", wanted.Name, name)
 }
 
 // refuseAutoApprove says why auto-approve cannot be had here, or returns nil.

@@ -86,6 +86,9 @@ func (s *Session) SetThinking(level string) error {
 func (s *Session) SetAgent(name string) error {
 	p := read(s, &s.project)
 	chosen, err := policy.Find(p.agents, name)
+	if err == nil {
+		err = p.refuseAgent(chosen)
+	}
 	if err == nil && chosen.Mode == policy.ModeAutoApprove {
 		err = p.refuseAutoApprove()
 	}

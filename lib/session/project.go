@@ -29,7 +29,7 @@ type project struct {
 func (s *Session) loadProject(ctx context.Context, dir string, trusted, trustedUnlessDenied bool) (p *project, err error) {
 	p = &project{dir: dir}
 	p.folder, err = trust.Load(s.store, s.paths, dir, trusted)
-	if err == nil && trustedUnlessDenied && !trusted && p.folder.State != trust.Denied {
+	if err == nil && trustedUnlessDenied && !trusted && p.folder.State != trust.Denied && !p.folder.Changed {
 		p.folder, err = trust.Load(s.store, s.paths, dir, true)
 	}
 	if err != nil {
