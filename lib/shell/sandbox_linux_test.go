@@ -101,7 +101,7 @@ func TestSandboxFiles(t *testing.T) {
 			"mkdir -p a/b; echo x >a/f && mv a/f a/b && ln a/b/f g && chmod +x g && rm -r a",
 			"echo x >$(mktemp) && mkfifo $AGENT_TEMP/fifo && echo x 1<>$AGENT_TEMP/fifo && rm $AGENT_TEMP/fifo",
 			"echo x >~/cache/f", "cat ~/notes /proc/self/status >/dev/null", "head -c1 /dev/urandom >/dev/stderr", "cat <(echo x) <<<y",
-			"test ! -e /dev/fd/3 -a ! -e /dev/fd/4",
+			"test ! -e /dev/fd/3 -a ! -e /dev/fd/4", `test -z "$GOMAXPROCS$_HOME"`,
 			"git add . && git commit -qm second && git checkout -qb other && git gc -q",
 		)
 		blocked(t, r,

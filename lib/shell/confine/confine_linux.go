@@ -45,10 +45,10 @@ type Steps struct {
 // Command turns a program, its arguments and its environment into the helper's.
 // The helper's descriptor 4 has to be a Landlock ruleset.
 func (s Steps) Command(path string, args, env []string) (helperPath string, helperArgs, helperEnv []string) {
-	encoded, _ := json.Marshal(s) // only strings and numbers
-	helperEnv = make([]string, len(env))
-	for i, entry := range env {
-		helperEnv[i] = deferred + entry
+	encoded, _ := json.Marshal(s)        // only strings and numbers
+	helperEnv = []string{"GOMAXPROCS=1"} // fewer threads to start and end
+	for _, entry := range env {
+		helperEnv = append(helperEnv, deferred+entry)
 	}
 	return "/proc/self/exe", slices.Concat([]string{"sandbox", argument, string(encoded), path}, args), helperEnv
 }
@@ -76,9 +76,11 @@ func enter(encodedSteps, path string, args []string) error {
 	); err != nil {
 		return err
 	}
-	env := os.Environ()
-	for i, entry := range env {
-		env[i] = strings.TrimPrefix(entry, deferred)
+	var env []string
+	for _, entry := range os.Environ() {
+		if entry, ok := strings.CutPrefix(entry, deferred); ok {
+			env = append(env, entry)
+		}
 	}
 	return syscall.Exec(path, args, env)
 }
