@@ -220,10 +220,13 @@ func (t *turn) result(err error) event.Result {
 			Hint("decide with `agent-session approve %s` or `reject`, then run `agent-run --resume %[1]s`", t.ID()))
 	}
 	if reason := agent.StopReason(err); len(t.denied) > 0 && (reason == "done" || reason == "stuck") {
-		first := t.denied[0]
+		first, remedy := t.denied[0], "an allowlist, --sandbox or --auto-approve lets more run"
+		if t.policy.AutoApproves() {
+			remedy = "no flag allows a denied call, and --on-approval pause lets you decide one that asks"
+		}
 		err = agent.Stop("denied", fault.New(fault.Unapproved, "%d of the agent's calls were denied, first %s %s",
 			len(t.denied), first.Name, plaintext.Line(string(first.Arguments), 120)).
-			Hint("allow them with an allowlist, --sandbox or --auto-approve, or accept this with --on-approval ignore"))
+			Hint("%s; --on-approval ignore accepts denials", remedy))
 	}
 	result := t.Failure(err)
 	result.Error, result.Text = t.redactor.clean(result.Error), t.loop.Answer
