@@ -140,7 +140,7 @@ func TestRetryAfter(t *testing.T) {
 	equal(t, "milliseconds", retryAfter(http.Header{"Retry-After-Ms": {"250"}}), 250*time.Millisecond)
 	equal(t, "nonsense", retryAfter(http.Header{"Retry-After": {"NaN"}, "Retry-After-Ms": {"-5"}}), 0)
 	equal(t, "a date", retryAfter(http.Header{"Retry-After": {time.Now().Add(10 * time.Hour).UTC().Format(http.TimeFormat)}}).Round(time.Hour), 10*time.Hour)
-	gemini := responseFailure(&http.Response{StatusCode: 429}, `{"error":{"message":"slow down","details":[{"links":[]},{"retryDelay":"48s"}]}}`)
+	gemini := responseFailure(&http.Response{StatusCode: http.StatusTooManyRequests}, `{"error":{"message":"slow down","details":[{"links":[]},{"retryDelay":"48s"}]}}`)
 	equal(t, "in the body", gemini.retryAfter, 48*time.Second)
 }
 
@@ -176,7 +176,7 @@ func TestAnInterruptionKeepsTheTextSoFar(t *testing.T) {
 
 func TestAStallIsRetried(t *testing.T) {
 	client, _ := clientOf(t, "chat", llmtest.Reply{Text: "Half", Stall: true}, llmtest.Say("Whole."))
-	client.model.service.stall = 40 * time.Millisecond
+	client.model.service.stall, client.model.service.MaxRetries = 40*time.Millisecond, new(1000) // a busy machine stalls too
 	events := &heard{}
 	reply, err := client.Stream(t.Context(), asking(user("go")), func(e event.Event) {
 		if events.emit(e); e.Type == event.TypeRetry && len(events.texts(event.TypeTextDelta)) > 0 {

@@ -127,7 +127,7 @@ func (f *failure) classify(sentImages bool) {
 		f.kind = badKey
 	case f.mentions(overflowPhrases...):
 		f.kind = overflow
-	case sentImages && f.status <= http.StatusInternalServerError && f.mentions("image", "vision", "multimodal"):
+	case sentImages && f.status <= http.StatusInternalServerError && f.mentions("image", " vision", "multimodal"):
 		f.kind = imageRefused
 	case f.status == http.StatusRequestEntityTooLarge:
 		f.kind = overflow

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -157,6 +158,7 @@ func (s *service) renewKey(ctx context.Context, refused string) bool {
 func runKeyCommand(ctx context.Context, line string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, keyCommandTime)
 	defer cancel()
+	defer time.AfterFunc(firstNotice, func() { slog.Warn("still waiting for api_key_command") }).Stop()
 	cmd := exec.CommandContext(ctx, "/bin/sh", "-c", line)
 	stdout, stderr := &shortBuffer{}, &shortBuffer{}
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = stdout, stderr, time.Second

@@ -41,7 +41,7 @@ func TestBadNames(t *testing.T) {
 	}
 	t.Setenv("GROQ_BASE_URL", "model.invalid:80")
 	for name, words := range map[string]string{
-		"wrok": "did you mean work?", "gpt-5.5": "did you mean openai/gpt-5.5?", "opnai/x": "did you mean openai?", "openai/": "unknown model",
+		"workk": "did you mean work?", "gpt-5.5": "did you mean openai/gpt-5.5?", "opnai/x": "did you mean openai?", "openai/": "unknown model",
 		"play": `unknown provider "nowhere"`, "/x": "unknown provider", "lab/x": "has no base_url", "work": "OPENAI_API_KEY is not set",
 		"groq/x": "GROQ_BASE_URL is not an http", "pasted/x": "the variable that api_key_env names", "": "set active_model",
 	} {

@@ -21,9 +21,11 @@ import (
 const (
 	ggufUint32, ggufInt32, ggufFloat32, ggufString, ggufArray uint32 = 4, 5, 6, 8, 9
 	tensorF32, tensorBF16                                     uint32 = 0, 30
+)
 
-	ggufVersion   uint32 = 3
-	ggufAlignment        = 32
+const (
+	ggufVersion   = 3
+	ggufAlignment = 32
 )
 
 var tensorNames = strings.NewReplacer(
@@ -67,7 +69,7 @@ func convert(dir, target string) error {
 		blocks = append(blocks, data, padding(len(data)))
 		offset += uint64(len(data) + len(padding(len(data))))
 	}
-	head.put([]byte("GGUF"), ggufVersion, uint64(len(tensors)), settings.count, settings.Bytes(), index.Bytes())
+	head.put([]byte("GGUF"), uint32(ggufVersion), uint64(len(tensors)), settings.count, settings.Bytes(), index.Bytes())
 
 	file, err := os.Create(target)
 	if err != nil {
