@@ -34,6 +34,7 @@ func withStore(action func(invocation) error) cli.ActionFunc {
 			return err
 		}
 		defer st.Close()
+		store.DeferSuspension()
 		return action(invocation{c, paths, st})
 	}
 }

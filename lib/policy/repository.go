@@ -35,7 +35,7 @@ func (w *walker) repository(dir string) repository {
 func findRepository(dir string) repository {
 	for ; ; dir = filepath.Dir(dir) {
 		// Plain files, which an agent may write unasked, are enough to make a bare repository with any settings.
-		if _, err := os.Lstat(dir + "/HEAD"); err == nil {
+		if info, err := os.Lstat(dir + "/HEAD"); err == nil && !info.IsDir() {
 			return repository{danger: dir + " may be a bare repository"}
 		}
 		if _, err := os.Lstat(dir + "/.git"); err == nil {
