@@ -154,7 +154,7 @@ func (s *stream) anthropic() {
 	}
 	end := func() { s.sendTyped("content_block_stop", object{"index": index}) }
 
-	s.sendTyped("message_start", object{"message": object{"usage": object{
+	s.sendTyped("message_start", object{"message": object{"id": "msg_" + rand.Text(), "role": "assistant", "usage": object{
 		"input_tokens":            s.Usage.Input - s.Usage.CacheRead - s.Usage.CacheWrite,
 		"cache_read_input_tokens": s.Usage.CacheRead, "cache_creation_input_tokens": s.Usage.CacheWrite,
 	}}})
