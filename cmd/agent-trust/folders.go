@@ -34,7 +34,6 @@ func withStore(action func(invocation) error) cli.ActionFunc {
 			return err
 		}
 		defer st.Close()
-		store.DeferSuspension()
 		return action(invocation{c, paths, st})
 	}
 }
