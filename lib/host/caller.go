@@ -3,9 +3,7 @@ package host
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"os"
 	"slices"
 
 	"agentutils/lib/config"
@@ -46,62 +44,6 @@ const (
 	ToVendor                        // an agent whose permissions we do not set
 )
 
-// Terms are what a session of ours runs under, and passes on to those that it starts.
-type Terms struct {
-	Agent, Model                string
-	AutoApprove, Sandbox, Trust bool
-	EnabledTools, DisabledTools []string
-	Budgets                     []Budget
-}
-
-// Budget caps what a session and all below it use after a time. Zero means no cap.
-type Budget struct {
-	Session string
-	Since   int64
-	Tokens  int
-	CostUSD float64
-}
-
-const budgetVariable = "AGENT_BUDGETS"
-
-// InheritedBudgets returns the budgets that this process was started under.
-func InheritedBudgets() (budgets []Budget, err error) {
-	if value := os.Getenv(budgetVariable); value != "" && json.Unmarshal([]byte(value), &budgets) != nil {
-		return nil, fault.New(fault.Usage, "%s does not hold budgets", budgetVariable).Hint("unset it; sessions set it for those they start")
-	}
-	return budgets, nil
-}
-
-// BudgetEnv returns the variable that passes budgets on, if there are any.
-func BudgetEnv(budgets []Budget) []string {
-	encoded, err := json.Marshal(budgets)
-	if err != nil || len(budgets) == 0 {
-		return nil
-	}
-	return []string{budgetVariable + "=" + string(encoded)}
-}
-
-// flags returns the terms as flags of agent-run and agent-chat.
-func (t Terms) flags() (flags []string) {
-	add := func(applies bool, flag string) {
-		if applies {
-			flags = append(flags, flag)
-		}
-	}
-	add(t.Agent != "", "--agent="+t.Agent)
-	add(t.Model != "", "--model="+t.Model)
-	add(t.AutoApprove, "--auto-approve")
-	add(t.Sandbox, "--sandbox")
-	add(t.Trust, "--trust")
-	for _, pattern := range t.EnabledTools {
-		add(true, "--enabled-tools="+pattern)
-	}
-	for _, pattern := range t.DisabledTools {
-		add(true, "--disabled-tools="+pattern)
-	}
-	return flags
-}
-
 func (c Caller) isUser() bool { return c.Session.ID == "" }
 
 // unrestricted is true of a caller that nothing could give more than it has.
@@ -111,11 +53,10 @@ func (c Caller) unrestricted() bool {
 
 // outrankedBy reports whether a session may do something that the caller may not.
 func (c Caller) outrankedBy(other store.Session) bool {
-	level := other.Level
 	if other.Tool != store.OwnTool { // it follows its own settings, which we cannot read
-		level = max(level, policy.ModeSmartApprove.Level())
+		other.Level, other.Sandbox = policy.ModeSmartApprove.Level(), false
 	}
-	return !c.unrestricted() && (level > c.Session.Level || c.Session.Sandbox && !other.Sandbox)
+	return !c.unrestricted() && (other.Level > c.Session.Level || c.Session.Sandbox && !other.Sandbox)
 }
 
 func (c Caller) escalate(ctx context.Context, kind EscalationKind, format string, args ...any) error {

@@ -2,6 +2,7 @@ package host
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -17,6 +18,9 @@ import (
 // A longer message goes through a file: a command line has a limit, and a large paste is slow.
 const maxInlineBytes = 32 << 10
 
+// handPatience is how long an agent gets to take up a message, or to show a screen that we know.
+const handPatience = time.Minute
+
 const dialog = "an answer to its dialog: "
 
 // status is what a pane shows of its agent.
@@ -31,6 +35,7 @@ type status struct {
 type errand struct {
 	mail *store.Mail
 	bookmark
+	handed time.Time
 	pasted bool // and not entered yet
 }
 
@@ -85,10 +90,12 @@ func (k *keeper) step(quiet bool) (acted bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if s.activity == "" {
-		if !quiet {
-			return false, nil
-		}
+	switch {
+	case s.activity != "":
+		k.understood = time.Now()
+	case !quiet && time.Since(k.understood) < handPatience:
+		return false, nil
+	default:
 		s = status{activity: store.Waiting, detail: "an answer to what is on its screen"}
 	}
 	k.shown = true
@@ -137,6 +144,8 @@ func (k *keeper) begin(s *status) (acted bool, err error) {
 	case v.Screen.Empty != "" && !s.typeable:
 		s.activity, s.detail = store.Waiting, "its input box to be emptied"
 		return false, nil
+	case h.MoveTo != "" && CheckFolder(h.MoveTo) != nil:
+		return true, k.Moved(k.session.ID, h.MoveTo)
 	case h.MoveTo != "":
 		if err := k.relocate(k.session, h.MoveTo); err != nil {
 			return false, err
@@ -151,7 +160,11 @@ func (k *keeper) begin(s *status) (acted bool, err error) {
 		return false, err
 	}
 	if len(v.Queue) > 0 {
-		if output, err := k.command(v.Queue, text).CombinedOutput(); err != nil {
+		ctx, cancel := context.WithTimeout(context.Background(), handPatience)
+		defer cancel()
+		queue := k.command(ctx, v.Queue, text)
+		queue.WaitDelay = time.Second
+		if output, err := queue.CombinedOutput(); err != nil {
 			k.errand, s.activity = nil, store.Blocked
 			s.detail = fmt.Sprintf("%s refused a message: %s", v.Command, plaintext.Line(plaintext.Tail(string(output), 200), 200))
 			return false, nil
@@ -171,7 +184,7 @@ func (k *keeper) takeErrand() (string, error) {
 		if err != nil || m == nil {
 			return "", err
 		}
-		e := &errand{mail: m}
+		e := &errand{mail: m, handed: time.Now()}
 		if e.advance(k.vendor, k.hosting.Conversation, m.ID); !e.found {
 			k.errand = e
 			return k.present(*m)
@@ -216,6 +229,9 @@ func (k *keeper) follow(s status, quiet bool) (acted bool, err error) {
 	over := e.found && (e.answer != "" || untraced || s.activity == store.Blocked)
 	if !s.resting || !over && !quiet {
 		return false, nil
+	}
+	if !e.found && time.Since(e.handed) < handPatience {
+		return true, nil
 	}
 	k.errand = nil // if it never arrived, it is still queued
 	result := event.NewResult(nil)

@@ -146,3 +146,22 @@ func TestDepthAndNumberAreLimited(t *testing.T) {
 	same(t, "refusals", w.timesTold("already has 16"), 1)
 	same(t, "running", len(w.Run("agent-session", "ps").Records()), 17)
 }
+
+func TestChildKeepsItsParentsRules(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Write(".agent/config.toml", "[tools.bash]\ndenylist = ['touch']")
+	w.Write("sub/file", "") // outside a repository, it has no project configuration
+	w.Run("agent-run", "--trust", "--yolo", "RUN<agent-session new --cwd sub --name child>").Exits(0)
+	holds(t, w.ask("child", "RUN<touch x>"), "Denied")
+	w.Run("agent-session", "move", "--session", "child", "--to", "~").Exits(0)
+	holds(t, w.ask("child", "RUN<touch x>"), "Denied")
+}
+
+func TestFolderThatBecameALinkIsRefused(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Run("agent-run", "--yolo", "RUN<mkdir sub; agent-session move --to sub; rmdir sub; ln -s ~ sub>").Prints("now leads to")
+	w.Sh("mkdir other && agent-session new --cwd other --name a && agent-session stop a && rmdir other && ln -s ~ other").Exits(0)
+	w.Run("agent-session", "resume", "a").Exits(1).Says("now leads to")
+}

@@ -37,11 +37,12 @@ type keeper struct {
 	temp    string
 	since   atomic.Int64 // when a person last wrote to the agent
 
-	agent    *exec.Cmd
-	exited   chan error
-	shown    bool // the agent has drawn a screen
-	reported status
-	errand   *errand
+	agent      *exec.Cmd
+	exited     chan error
+	shown      bool      // the agent has drawn a screen
+	understood time.Time // when its screen last matched a pattern
+	reported   status
+	errand     *errand
 }
 
 func keep(ctx context.Context, h handover) error {
@@ -202,8 +203,8 @@ func (k *keeper) expand(words []string, message string) []string {
 	return words
 }
 
-func (k *keeper) command(args []string, message string) *exec.Cmd {
-	cmd := exec.Command(k.vendor.Command, k.expand(args, message)...)
+func (k *keeper) command(ctx context.Context, args []string, message string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, k.vendor.Command, k.expand(args, message)...)
 	cmd.Dir = k.session.Workspace
 	cmd.Env = append(without(os.Environ(), k.vendor.Unset...),
 		config.SessionVariable+"="+k.session.ID, relay.Variable+"="+k.temp, "PWD="+cmd.Dir)
@@ -241,11 +242,11 @@ func (k *keeper) startAgent() (err error) {
 	if message != "" {
 		args = append(args, v.Prompt...)
 	}
-	k.shown = false
+	k.shown, k.understood = false, time.Now()
 	if err := k.report(status{activity: store.Busy, detail: starting}); err != nil {
 		return err
 	}
-	agent, exited := k.command(args, message), make(chan error, 1)
+	agent, exited := k.command(context.Background(), args, message), make(chan error, 1)
 	agent.Stdin, agent.Stdout, agent.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := agent.Start(); err != nil {
 		return err

@@ -60,8 +60,8 @@ type handover struct {
 
 // environ returns this process's environment, less what ties it to its own session and terminal.
 func environ(terms Terms) []string {
-	return append(without(os.Environ(), append(paneVariables, config.SessionVariable, relay.Variable, budgetVariable, hostVariable,
-		"AGENT_TERMINAL_KEY", "PWD", "OLDPWD")...), BudgetEnv(terms.Budgets)...)
+	return append(without(os.Environ(), append(paneVariables, config.SessionVariable, relay.Variable, limitsVariable, hostVariable,
+		"AGENT_TERMINAL_KEY", "PWD", "OLDPWD")...), terms.Limits.Env()...)
 }
 
 func without(env []string, names ...string) []string {
@@ -232,10 +232,10 @@ func Pane(ctx context.Context, fifo string) error {
 			h.Env = append(h.Env, name+"="+value)
 		}
 	}
+	if err := cmp.Or(os.Chdir(h.Dir), CheckFolder(h.Dir)); err != nil {
+		return err
+	}
 	if h.Tool == store.OwnTool {
-		if err := os.Chdir(h.Dir); err != nil {
-			return err
-		}
 		chat := Program("agent-chat")
 		h.Env = append(h.Env, fmt.Sprintf("%s=%d:%s", hostVariable, os.Getpid(), h.Host))
 		return &os.PathError{Op: "run", Path: chat, Err: syscall.Exec(chat, append([]string{chat, "--hosted", "--resume=" + h.Session}, h.Terms.flags()...), h.Env)}

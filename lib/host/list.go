@@ -196,7 +196,7 @@ func (d Desk) wait(ctx context.Context, q Wait, r *Response) error {
 			case done:
 				r.Sessions = append(r.Sessions, row)
 			case row.Activity == store.Ended:
-				err = fault.New(fault.Failure, "%s has ended without becoming %s", called(target), q.Until[0]).
+				err = fault.New(fault.Failure, "%s has ended without becoming %v", called(target), q.Until).
 					Hint("agent-session resume %s starts it again", store.ShortID(target.ID))
 			}
 			return done, []int{row.PID}, err

@@ -75,19 +75,23 @@ func (d Desk) start(ctx context.Context, q Start, r *Response) error {
 	if err := d.Store.Create(&s); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(s.Workspace, 0o777); err != nil {
-		return errors.Join(err, d.Store.Remove(s.ID))
-	}
 	return d.launchNew(ctx, s, launch{terms, q.Prompt, q.Attach}, r)
 }
 
 // launchNew leaves nothing of a session that could not start.
 func (d Desk) launchNew(ctx context.Context, s store.Session, how launch, r *Response) error {
-	if err := d.launch(ctx, s, how); err != nil {
-		_ = d.Store.Remove(s.ID)
-		return err
+	err := os.MkdirAll(s.Workspace, 0o777)
+	if err == nil {
+		err = d.launch(ctx, s, how)
 	}
-	return d.report(s, r)
+	if err == nil {
+		return d.report(s, r)
+	}
+	if ownership, busy := d.Store.Own(s.ID); busy == nil { // its owner removes it cheaply
+		_ = d.Store.Remove(s.ID)
+		ownership.Release()
+	}
+	return err
 }
 
 // admit checks that the caller may run a new session, and returns its terms.
@@ -131,6 +135,15 @@ func (d Desk) chooseFolder(dir string, mkdir bool) (string, error) {
 	return filepath.Join(existing, missing), nil
 }
 
+// CheckFolder refuses a folder that has gone since it was allowed, or become a link to another.
+func CheckFolder(dir string) error {
+	resolved, err := config.Workspace(dir)
+	if err == nil && resolved != dir {
+		return fault.New(fault.Usage, "the folder %s now leads to %s", dir, resolved).Hint("name the one that you mean")
+	}
+	return err
+}
+
 // freeName takes a name from a stopped child, so that the same errand can be run again.
 func (d Desk) freeName(name string) error {
 	holder, err := d.Store.Named(name)
@@ -159,6 +172,9 @@ func (d Desk) resume(ctx context.Context, q Resume, r *Response) error {
 	if err != nil {
 		return err
 	}
+	if err := d.approveWork(ctx, s, "resume "+called(s)+", which may do more than this session"); err != nil {
+		return err
+	}
 	how := launch{terms, q.Prompt, q.Attach}
 	if q.Fork {
 		if s, err = d.fork(s, q.Name); err != nil {
@@ -180,16 +196,13 @@ func (d Desk) readmit(ctx context.Context, s store.Session, asked Terms) (Terms,
 	}
 	terms.Agent, terms.Sandbox = "", terms.Sandbox || s.Sandbox // it keeps its agent
 	terms.AutoApprove = asked.AutoApprove || terms.AutoApprove && s.Level >= policy.ModeAutoApprove.Level()
-	if _, err := config.Workspace(s.Workspace); err != nil {
+	if err := CheckFolder(s.Workspace); err != nil {
 		return terms, fault.New(fault.Usage, "%w", err).Hint("give it another with agent-session move --session %s --to DIR", store.ShortID(s.ID))
 	}
 	if s.Unlogged {
 		return terms, s.HasLog()
 	}
 	if err := cmp.Or(d.checkTool(s, asked), d.checkRoom()); err != nil {
-		return terms, err
-	}
-	if err := d.approveWork(ctx, s, "resume "+called(s)+", which may do more than this session"); err != nil {
 		return terms, err
 	}
 	if self := d.Caller.Session; s.StartedBy == self.ID || slices.Contains([]string{self.Parent, self.StartedBy}, s.ID) {

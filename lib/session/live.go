@@ -8,7 +8,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"agentutils/lib/agent"
 	"agentutils/lib/config"
@@ -27,9 +26,10 @@ type live struct {
 	movesSelf atomic.Bool // the model asked for the move, and goes on after it
 	tookMail  bool        // in this turn
 
-	home      string // the folder that it was opened in
-	started   int64
-	inherited []host.Budget
+	home       string // the folder that it was opened in
+	started    int64
+	inherited  host.Limits
+	inheritErr error
 
 	hasChildren atomic.Bool
 	stopWatch   func() // guarded by mu, as is stopRelay
@@ -44,11 +44,9 @@ func (s *Session) desk() host.Desk {
 // startLive opens the session to mail, and shows it as running.
 func (s *Session) startLive() (err error) {
 	l := &s.live
-	l.wake, l.started, l.home = mail.NewSignal(), time.Now().UnixMilli(), s.project.dir
-	if l.inherited, err = host.InheritedBudgets(); err != nil {
-		return err
-	}
-	if err := s.admitNested(); err != nil {
+	l.wake = mail.NewSignal()
+	s.obeyInheritedRules()
+	if err := cmp.Or(l.inheritErr, s.admitNested()); err != nil {
 		return err
 	}
 	if l.bell, err = mail.OpenBell(s.paths.State, s.ID(), s.rung); err != nil {
@@ -231,7 +229,11 @@ func (s *Session) moveIfAsked() error {
 	}
 	outcome := "The move that you asked for is done. Go on."
 	if hosting.MoveTo != s.project.dir {
-		if err := s.moveTo(context.Background(), hosting.MoveTo); err != nil {
+		err := host.CheckFolder(hosting.MoveTo)
+		if err == nil {
+			err = s.moveTo(context.Background(), hosting.MoveTo)
+		}
+		if s.obeyInheritedRules(); err != nil {
 			s.Notify("cannot move to %s: %v", hosting.MoveTo, err)
 			outcome = "The move that you asked for failed: " + err.Error()
 		}

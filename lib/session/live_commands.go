@@ -30,7 +30,7 @@ func (s *Session) terms() host.Terms {
 	terms := host.Terms{
 		Agent: read(s, &s.agent).Name, AutoApprove: read(s, &s.autoApprove), Sandbox: read(s, &s.runner).Sandboxed(),
 		Trust:        s.options.Trust && read(s, &s.project).dir == s.top().live.home,
-		EnabledTools: s.options.EnabledTools, DisabledTools: s.options.DisabledTools, Budgets: s.budgets(),
+		EnabledTools: s.options.EnabledTools, DisabledTools: s.options.DisabledTools, Limits: s.limits(),
 	}
 	if s.isSubagent() { // it is held to its parent's rules too, which no flag can say
 		terms.Agent, terms.AutoApprove = string(policy.ModePlan), false

@@ -14,7 +14,7 @@ import (
 // budgets are the caps that this process was started under, and then its own.
 func (s *Session) budgets() []host.Budget {
 	top := s.top()
-	budgets, own := slices.Clone(top.live.inherited), top.options.Budget
+	budgets, own := slices.Clone(top.live.inherited.Budgets), top.options.Budget
 	if own.Tokens > 0 || own.CostUSD > 0 {
 		budgets = append(budgets, host.Budget{Session: top.ID(), Since: top.live.started, Tokens: own.Tokens, CostUSD: own.CostUSD})
 	}
@@ -29,13 +29,35 @@ func midnight() int64 {
 	return time.Date(year, month, day, 0, 0, 0, 0, time.Local).UnixMilli()
 }
 
-// liveEnv lets commands find ours, and passes the budgets on to the sessions that they open.
-func (s *Session) liveEnv() []string { return append(host.PathEnv(), host.BudgetEnv(s.budgets())...) }
+func (s *Session) limits() host.Limits {
+	rules := s.Config().RulesWith(read(s, &s.agent).Tools)
+	return host.Limits{Budgets: s.budgets(), Rules: host.Restrictions(rules)}
+}
+
+// liveEnv lets commands find ours, and passes the limits on to the sessions that they open.
+// It is the first of this file to run for a folder, so it also takes on the inherited limits.
+func (s *Session) liveEnv() []string {
+	if l := &s.live; s.parent == nil && l.started == 0 {
+		l.started, l.home = time.Now().UnixMilli(), s.project.dir
+		l.inherited, l.inheritErr = host.InheritedLimits()
+	}
+	if rules := s.top().live.inherited.Rules; len(rules) > 0 && (s.parent == nil || s.project != s.parent.project) {
+		s.project.config.Tools = s.project.config.RulesWith(rules)
+	}
+	return append(host.PathEnv(), s.limits().Env()...)
+}
+
+// obeyInheritedRules makes the policy, which was built before liveEnv ran, read the rules again.
+func (s *Session) obeyInheritedRules() {
+	if len(s.live.inherited.Rules) > 0 {
+		s.policy.SetAgent(read(s, &s.agent))
+	}
+}
 
 // overInheritedBudget checks the caps that are shared with other processes, which the meter cannot see.
 func (s *Session) overInheritedBudget() error {
 	top, model := s.top(), read(s, &s.model)
-	budgets := top.live.inherited
+	budgets := top.live.inherited.Budgets
 	if top.live.hasChildren.Load() {
 		budgets = s.budgets()
 	}
