@@ -67,9 +67,7 @@ func TestResumePickerSearchesAndDeletes(t *testing.T) {
 	term.sees("❯ unwanted").write("d").sees("d again").write("d").seesTimes("unwanted", 0).enter("/dog").sees("▌ about dogs")
 	term.enter("more").asked(3, "about dogs", "more")
 	term.idle().enter("/continue").sees("❯ about cats").enter("").sees("▌ about cats")
-	if left := term.Run("agent-session", "ls").Records(); len(left) != 2 {
-		t.Errorf("%d sessions are left", len(left))
-	}
+	term.Until("one is deleted", func() bool { return len(term.Run("agent-session", "ls").Records()) == 2 })
 }
 
 func TestRewindRestoresFilesAndTheMessage(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -35,6 +36,7 @@ type chat struct {
 	inbox    inbox
 	paths    config.Paths
 	store    *store.Store
+	removals sync.WaitGroup
 	options  session.Options
 	hosted   bool             // in the background, with nobody there to answer at the start
 	session  *session.Session // nil while starting
@@ -96,6 +98,7 @@ func Run(ctx context.Context, options session.Options, hosted bool) error {
 		return err
 	}
 	defer c.store.Close()
+	defer c.removals.Wait()
 	if err := c.start(); err != nil {
 		return err
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
@@ -47,17 +46,29 @@ func (c *chat) pickSession(dir, except string) (string, error) {
 	}
 	items := make([]dialog.Item, len(past))
 	for i, s := range past {
-		items[i] = dialog.Item{Label: plaintext.Line(s.Title, maxLabelLength), Detail: ago(s.UpdatedAt) + "  " + s.ID[:8]}
+		items[i] = dialog.Item{Label: plaintext.Line(s.Title, maxLabelLength), Detail: plaintext.Ago(s.UpdatedAt) + "  " + s.ID[:8]}
 		if s.Name != "" && s.Name != s.Title {
 			items[i].Label = s.Name + ": " + items[i].Label
 		}
 	}
 	picker := dialog.NewPicker("Resume", items, 0)
-	picker.Delete = func(position int) error { return c.store.Remove(past[position].ID) }
+	picker.Delete = func(position int) error { return c.remove(past[position].ID) }
 	if position := c.askPosition(picker); position >= 0 {
 		return past[position].ID, nil
 	}
 	return "", nil
+}
+
+// remove deletes a session beside the chat, since that takes seconds in a very large store.
+func (c *chat) remove(id string) error {
+	if c.store.Live(id) {
+		return fault.New(fault.Busy, "it is open in another process")
+	}
+	c.removals.Go(func() {
+		err := c.store.Remove(id)
+		c.inbox.post(func() { c.report(err) })
+	})
+	return nil
 }
 
 // askPosition shows a picker and returns the position of the picked item, or -1.
@@ -69,19 +80,6 @@ func (c *chat) askPosition(picker *dialog.Picker) int {
 	return position
 }
 
-func ago(millis int64) string {
-	switch age := time.Since(time.UnixMilli(millis)); {
-	case age < time.Minute:
-		return "just now"
-	case age < time.Hour:
-		return fmt.Sprintf("%dm ago", age/time.Minute)
-	case age < 48*time.Hour:
-		return fmt.Sprintf("%dh ago", age/time.Hour)
-	default:
-		return fmt.Sprintf("%dd ago", age/(24*time.Hour))
-	}
-}
-
 func (c *chat) rewind(string) error {
 	log := c.session.Log()
 	prompts := log.Prompts()
@@ -91,7 +89,7 @@ func (c *chat) rewind(string) error {
 	slices.Reverse(prompts)
 	items := make([]dialog.Item, len(prompts))
 	for i, prompt := range prompts {
-		items[i] = dialog.Item{Label: cmp.Or(plaintext.Line(prompt.Shown(), maxLabelLength), "(image)"), Detail: ago(prompt.Time)}
+		items[i] = dialog.Item{Label: cmp.Or(plaintext.Line(prompt.Shown(), maxLabelLength), "(image)"), Detail: plaintext.Ago(prompt.Time)}
 	}
 	position := c.askPosition(dialog.NewPicker("Rewind to", items, 0))
 	if position < 0 {
@@ -138,7 +136,7 @@ func (c *chat) compact(focus string) error {
 	if err := c.work(job{label: "Compacting"}, func(ctx context.Context) error { return c.session.Compact(ctx, focus) }); err != nil {
 		return err
 	}
-	c.transcript.note(fmt.Sprintf("The context went from %s to %s tokens.", tokens(before), tokens(c.session.Status().ContextUsed)))
+	c.transcript.note(fmt.Sprintf("The context went from %s to %s tokens.", plaintext.Tokens(before), plaintext.Tokens(c.session.Status().ContextUsed)))
 	return nil
 }
 

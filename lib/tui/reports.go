@@ -25,7 +25,7 @@ func (c *chat) status(string) error {
 	s := c.session.Status()
 	cost, agent := "unknown: the model has no price", s.Agent
 	if s.CostUSD != nil {
-		cost = dollars(*s.CostUSD)
+		cost = plaintext.Dollars(*s.CostUSD)
 	}
 	if s.AutoApprove {
 		agent += ", approving every call"
@@ -39,7 +39,7 @@ func (c *chat) status(string) error {
 		[2]string{"Agent", agent},
 		[2]string{"Model", s.Model},
 		[2]string{"Thinking", cmp.Or(s.Thinking, "the model's default")},
-		[2]string{"Tokens", fmt.Sprintf("%s in (%s cached), %s out", tokens(s.Usage.Input), tokens(s.Usage.CacheRead), tokens(s.Usage.Output))},
+		[2]string{"Tokens", fmt.Sprintf("%s in (%s cached), %s out", plaintext.Tokens(s.Usage.Input), plaintext.Tokens(s.Usage.CacheRead), plaintext.Tokens(s.Usage.Output))},
 		[2]string{"Cost", cost},
 		[2]string{"Version", command.Version},
 	)
@@ -58,10 +58,10 @@ func (c *chat) contextParts(string) error {
 	}
 	var pairs [][2]string
 	for _, part := range parts {
-		pairs = append(pairs, [2]string{part.Name, fmt.Sprintf("%-5s %s", tokens(part.Tokens), strings.Repeat("▪", barWidth*part.Tokens/total))})
+		pairs = append(pairs, [2]string{part.Name, fmt.Sprintf("%-5s %s", plaintext.Tokens(part.Tokens), strings.Repeat("▪", barWidth*part.Tokens/total))})
 	}
 	if s := c.session.Status(); s.ContextWindow > 0 {
-		pairs = append(pairs, [2]string{"Free", tokens(max(0, s.ContextWindow-s.ContextUsed))})
+		pairs = append(pairs, [2]string{"Free", plaintext.Tokens(max(0, s.ContextWindow-s.ContextUsed))})
 	}
 	c.printFacts("Context, in estimated tokens", pairs...)
 	return nil

@@ -11,6 +11,7 @@ import (
 	"agentutils/lib/config"
 	"agentutils/lib/fault"
 	"agentutils/lib/llm"
+	"agentutils/lib/plaintext"
 	"agentutils/lib/tui/dialog"
 	"agentutils/lib/tui/style"
 )
@@ -44,7 +45,7 @@ func (c *chat) modelItems() (items []dialog.Item) {
 	for _, model := range llm.Choices(c.session.Config()) {
 		item := dialog.Item{Label: model.Selector()}
 		if model.ContextWindow > 0 {
-			item.Detail = tokens(model.ContextWindow) + " context"
+			item.Detail = plaintext.Tokens(model.ContextWindow) + " context"
 		}
 		if model.Alias != "" {
 			item.Detail = strings.TrimSpace(model.Ref + "  " + item.Detail)

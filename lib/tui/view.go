@@ -175,7 +175,7 @@ func footer(status session.Status, width int) (lines []string, model area) {
 	}
 	fields := []string{agent, style.Dim.Paint(modelName), contextUse(status)}
 	if status.CostUSD != nil {
-		fields = append(fields, style.Dim.Paint(dollars(*status.CostUSD)))
+		fields = append(fields, style.Dim.Paint(plaintext.Dollars(*status.CostUSD)))
 	}
 	line := ""
 	for i, field := range fields {
@@ -196,33 +196,13 @@ func footer(status session.Status, width int) (lines []string, model area) {
 
 func contextUse(status session.Status) string {
 	if status.ContextWindow == 0 {
-		return style.Dim.Paint(tokens(status.ContextUsed) + " tokens")
+		return style.Dim.Paint(plaintext.Tokens(status.ContextUsed) + " tokens")
 	}
 	s, percent := style.Dim, 100*status.ContextUsed/status.ContextWindow
 	if percent >= 80 {
 		s = style.Bad
 	}
-	return s.Paint(fmt.Sprintf("%s/%s %d%%", tokens(status.ContextUsed), tokens(status.ContextWindow), percent))
-}
-
-func tokens(n int) string {
-	short := func(value float64) string { return strings.TrimSuffix(fmt.Sprintf("%.1f", value), ".0") }
-	switch {
-	case n >= 999_500:
-		return short(float64(n)/1e6) + "M"
-	case n >= 10_000:
-		return fmt.Sprint((n+500)/1000, "k")
-	case n >= 1000:
-		return short(float64(n)/1e3) + "k"
-	}
-	return fmt.Sprint(n)
-}
-
-func dollars(amount float64) string {
-	if 0 < amount && amount < 0.1 {
-		return fmt.Sprintf("$%.3f", max(amount, 0.001))
-	}
-	return fmt.Sprintf("$%.2f", amount)
+	return s.Paint(fmt.Sprintf("%s/%s %d%%", plaintext.Tokens(status.ContextUsed), plaintext.Tokens(status.ContextWindow), percent))
 }
 
 // facts paints pairs of a name and a value in two columns.
