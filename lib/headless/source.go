@@ -24,12 +24,12 @@ type Source struct {
 // read returns the prompt and any piped data. A batch reads stdin itself.
 func (s Source) read(ctx context.Context, batch, mayBeEmpty bool) (input session.Input, err error) {
 	input.Typed = s.Prompt
+	if _, problem := plaintext.Check(s.Prompt); problem != nil {
+		return input, fault.New(fault.Usage, "the prompt: %w", problem).Hint("check the encoding of your terminal or script")
+	}
 	if s.File != "" {
 		if input.Typed, err = plaintext.ReadFile(s.File, session.MaxPromptBytes); err != nil {
 			return input, fault.New(fault.Usage, "--prompt-file: %w", err).Hint("name a readable text file")
-		}
-		if err := checkText(input.Typed, s.File); err != nil {
-			return input, err
 		}
 		if strings.TrimSpace(input.Typed) == "" {
 			return input, fault.New(fault.Usage, "the prompt file %s is empty", s.File).Hint("write the task into it")
@@ -85,12 +85,13 @@ func readStdin(ctx context.Context) (string, error) {
 	if strings.TrimSpace(text) == "" {
 		return "", nil
 	}
-	return text, checkText(text, "stdin")
-}
-
-func checkText(text, name string) error {
 	if strings.ContainsRune(text, 0) {
-		return fault.New(fault.Usage, "%s is not text: it has NUL bytes", name).Hint("save it as UTF-8, or mention an image as @path")
+		return "", fault.New(fault.Usage, "stdin is not text: it has NUL bytes").Hint("convert it to UTF-8, or mention an image as @path")
 	}
-	return nil
+	// A diff or a log may hold files in several encodings, so it is not refused.
+	text, strays := plaintext.Escape(text)
+	if strays > 0 {
+		command.Say(`stdin is not all UTF-8; the model gets each other byte (%d) as \xNN`, strays)
+	}
+	return text, nil
 }

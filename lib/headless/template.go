@@ -63,9 +63,12 @@ func lookUp(line, path string) (string, error) {
 		return line, nil
 	}
 	if !gjson.Valid(line) {
-		return "", fault.New(fault.Usage, "the line is not JSON, so it has no %s", path).Hint("give one JSON record per line, or use {{.}} for plain text")
+		return "", fault.New(fault.Usage, "the line is not JSON, so it has no %s", path).Hint("give one JSON record per line, with no comma after it, or use {{.}} for plain text")
 	}
 	value := gjson.Get(line, strings.TrimPrefix(path, ".")) // as those who know jq write it
+	if !value.Exists() && gjson.Parse(line).IsArray() {
+		return "", fault.New(fault.Usage, "the line is an array, so it has no %s", path).Hint(oneRecordPerLine)
+	}
 	if !value.Exists() {
 		return "", fault.New(fault.Usage, "the record has no %s", path).Hint("{{%s}} is a gjson path into each record", path)
 	}

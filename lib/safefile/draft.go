@@ -1,25 +1,33 @@
 package safefile
 
 import (
-	"crypto/rand"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // draft is the next content of a file, written in the same folder. Where the
-// system allows, it has no name until it is complete, so a crash leaves no litter.
+// system allows, it has no name until it is complete, so a crash rarely leaves it behind.
 type draft struct {
 	*os.File
 	path  string
 	shown bool // whether it exists under path
 }
 
-func newDraft(target string, mode fs.FileMode) (*draft, error) {
-	dir := filepath.Dir(target)
-	d := &draft{path: filepath.Join(dir, ".agent-"+rand.Text()[:10]+".tmp")}
+// draftPath follows from the change alone, so that whoever has a record of that can find the draft.
+func draftPath(target, digest string) string {
+	return filepath.Join(filepath.Dir(target), ".agent-"+Digest([]byte(filepath.Base(target) + digest))[:12]+".tmp")
+}
+
+// Tidy removes the draft that a killed process may have left as it gave path the content with that digest.
+func Tidy(path, digest string) { _ = os.Remove(draftPath(path, digest)) }
+
+func newDraft(target string, content Content, mode fs.FileMode) (*draft, error) {
+	d := &draft{path: draftPath(target, content.Digest())}
+	_ = os.Remove(d.path) // from an attempt that was killed
 	var err error
-	if d.File, err = openUnnamed(dir, mode); err != nil {
+	if d.File, err = openUnnamed(filepath.Dir(target), mode); err != nil {
 		d.File, err = os.OpenFile(d.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 		d.shown = true
 	}
@@ -51,6 +59,16 @@ func (d *draft) rename(target string) error {
 	}
 	err := os.Rename(d.path, target)
 	d.shown = err != nil
+	return err
+}
+
+// preserve shows the draft under a name that Tidy leaves alone.
+func (d *draft) preserve() error {
+	name := strings.TrimSuffix(d.path, ".tmp") + ".new"
+	err := d.rename(name)
+	if err == nil {
+		d.path, d.shown = name, true
+	}
 	return err
 }
 

@@ -25,7 +25,7 @@ func Replace(path string, from, to Content) error {
 		return os.Remove(path)
 	}
 	if !from.Exists {
-		return create(path, to.Bytes)
+		return create(path, to)
 	}
 	// A rename would go through even if the file is read-only.
 	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
@@ -33,7 +33,7 @@ func Replace(path string, from, to Content) error {
 		return err
 	}
 	defer file.Close()
-	draft, err := newDraft(path, 0o600)
+	draft, err := newDraft(path, to, 0o600)
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
 		return overwrite(file, from, to.Bytes)
 	}
@@ -54,7 +54,7 @@ func Replace(path string, from, to Content) error {
 		}
 	}
 	// Only the inode itself will do. Should we die half-way, the draft holds the whole new content.
-	if err := draft.show(); err != nil {
+	if err := draft.preserve(); err != nil {
 		return err
 	}
 	return overwrite(file, from, to.Bytes)
@@ -68,17 +68,21 @@ func expect(path string, want Content) error {
 	return err
 }
 
-func create(path string, content []byte) error {
+func create(path string, content Content) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	draft, err := newDraft(path, 0o666)
+	draft, err := newDraft(path, content, 0o666)
 	if err != nil {
 		return err
 	}
 	defer draft.discard()
-	if err := draft.fill(content); err != nil {
+	if err := draft.fill(content.Bytes); err != nil {
 		return err
+	}
+	// Where it works, this takes one step and replaces nothing.
+	if !draft.shown && giveName(draft.File, path) == nil {
+		return nil
 	}
 	if err := expect(path, Content{}); err != nil {
 		return err

@@ -153,3 +153,19 @@ func TestFullDiskLeavesTheOldContent(t *testing.T) {
 	}
 	holds(t, path, "old")
 }
+
+func TestADraftLeftByAKillIsRemoved(t *testing.T) {
+	path := scratch(t, "old")
+	abandon := func() {
+		d, err := newDraft(path, text("new"), 0o600)
+		must(t, err)
+		must(t, d.show(), d.Close())
+	}
+	abandon()
+	Tidy(path, text("new").Digest())
+	holds(t, path, "old")
+
+	abandon()
+	must(t, Replace(path, text("old"), text("new")))
+	holds(t, path, "new")
+}
