@@ -25,16 +25,7 @@ type invocation struct {
 
 func withStore(action func(invocation) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		paths, err := config.UserPaths()
-		if err != nil {
-			return err
-		}
-		st, err := store.Open(paths.State)
-		if err != nil {
-			return err
-		}
-		defer st.Close()
-		return action(invocation{c, paths, st})
+		return store.With(func(st *store.Store, paths config.Paths) error { return action(invocation{c, paths, st}) })
 	}
 }
 
