@@ -42,6 +42,7 @@ func flags() []cli.Flag {
 		command.Text(output, "check", "go on until `COMMAND` succeeds"),
 		command.Text(session.PermissionFlags, "on-approval", "when a call needs approval, `ACTION`: deny (default, exit 4), ignore (deny, exit 0) or pause"),
 		command.Text(session.SessionFlags, "if-busy", "when the session is in use, `ACTION`: fail (default), wait or skip"),
+		command.Text(session.SessionFlags, "remote", "start the run on the machine `NAME` instead, and print its link"),
 	}
 }
 
@@ -71,7 +72,29 @@ func readFlags(c *cli.Context) (headless.Options, error) {
 	r.refuse(o.Jobs > maxJobs, "--jobs is above the limit of "+strconv.Itoa(maxJobs), "use fewer jobs")
 	r.refuse(o.Each && (shared.Continue || shared.Resume != ""), "--each starts a new conversation for each line", "use --session NAME to skip what an earlier run finished")
 	r.refuse(o.Source.NoStdin && (o.Each || o.Source.DemandStdin), "-n rules out the stdin that this run needs", "leave out -n")
+	if o.Remote = r.text("remote"); o.Remote != "" {
+		o.RemoteFlags = r.remoteFlags()
+	}
 	return o, r.err
+}
+
+// remoteFlags returns the flags that mean the same on a remote, and refuses those that mean nothing there.
+func (r *reader) remoteFlags() (carried []string) {
+	const named = "a remote session is a new copy, known by its link; choose what to copy with --continue or --resume"
+	for _, refused := range [][2]string{
+		{"each", "spread a batch over machines with GNU parallel's --sshlogin"},
+		{"worktree", "leave it out: a remote session always gets a worktree"},
+		{"output-dir", "bring the results back with agent-session pull"},
+		{"daily-cost", "use --max-cost"}, {"session", named}, {"if-busy", named},
+	} {
+		r.refuse(r.IsSet(refused[0]), "--"+refused[0]+" does not work with --remote", refused[1])
+	}
+	for _, name := range []string{"model", "max-turns", "max-tokens", "max-cost", "time-limit", "check", "on-approval"} {
+		if r.IsSet(name) {
+			carried = append(carried, "--"+name+"="+r.String(name))
+		}
+	}
+	return carried
 }
 
 func (r *reader) refuse(bad bool, cause, hint string) {

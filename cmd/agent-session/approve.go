@@ -38,10 +38,12 @@ Example:
 	}
 }
 
+var errOnlyPeopleApprove = fault.New(fault.Usage, "only a person can approve a call, and this command was started by a session").
+	Hint("ask the user to run it in a shell of their own")
+
 func decideAll(c *cli.Context, st *store.Store, answer event.Answer) error {
 	if answer.Choice != event.Reject && os.Getenv(config.SessionVariable) != "" {
-		return fault.New(fault.Usage, "only a person can approve a call, and this command was started by a session").
-			Hint("ask the user to run it in a shell of their own")
+		return errOnlyPeopleApprove
 	}
 	sessions, err := namedSessions(c, st)
 	if err != nil {

@@ -16,16 +16,17 @@ func main() {
 		UsageText: "agent-session VERB [SESSION...] [options]",
 		Description: `A SESSION is an id, the start of one, a name or "latest".
 "-" reads ids, or the records of any agent command, from stdin.
+tail, show, export, attach, wait, stop, approve and reject also take the link of a remote session.
 
 Examples:
   agent-session ls
   agent-session search flaky | agent-session export - > flaky.md
   agent-session rewind --files
   agent-session usage --since 7d --by model`,
-		Commands: slices.Concat(
+		Commands: withRemotes(slices.Concat(
 			[]*cli.Command{lsVerb(), showVerb(), tailVerb(), exportVerb(), searchVerb(), usageVerb()},
 			[]*cli.Command{forkVerb(), rewindVerb(), renameVerb(), rmVerb(), pruneVerb(), approveVerb(), rejectVerb()},
 			liveVerbs(),
-		),
+		)),
 	})
 }

@@ -16,6 +16,7 @@ import (
 	"agentutils/lib/command"
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
+	"agentutils/lib/plaintext"
 	"agentutils/lib/session"
 	"agentutils/lib/store"
 )
@@ -36,6 +37,9 @@ type Options struct {
 
 	Each bool
 	Jobs int
+
+	Remote      string   // where to run, if not here
+	RemoteFlags []string // what the run there is given as it was typed
 }
 
 // run is one invocation.
@@ -81,7 +85,7 @@ func (r *run) finish(result event.Result) error {
 	case r.Each && r.session != nil: // each item has had its record
 	case r.Format != Text:
 		r.out.result(result)
-	case r.SchemaFile != "": // nothing but a valid value is ever printed
+	case r.SchemaFile != "" && r.Remote == "": // nothing but a valid value is ever printed
 		r.out.text(string(result.Output))
 	default:
 		r.out.text(result.Text)
@@ -109,6 +113,9 @@ func withOutcome(result event.Result, err error) event.Result {
 }
 
 func (r *run) work(ctx context.Context, badOptions error) event.Result {
+	if r.Remote != "" && badOptions == nil {
+		return r.dispatch(ctx)
+	}
 	input, err := session.Input{}, badOptions
 	if err == nil {
 		input, err = r.open(ctx)
@@ -125,7 +132,10 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 		return r.each(ctx, input)
 	}
 
-	var messages []*event.Message
+	messages, err := r.session.Carried()
+	if err != nil {
+		return r.session.Failure(err)
+	}
 	if input.Typed != "" || input.Data != "" {
 		m, err := r.session.Prepare(ctx, input)
 		if err != nil {
@@ -166,6 +176,9 @@ func (r *run) open(ctx context.Context) (input session.Input, err error) {
 	options := r.Session
 	resumes := options.Continue || options.Resume != "" || options.Name != ""
 	if input, err = r.Source.read(ctx, r.Each, resumes && !r.Each); err != nil {
+		if errors.Is(err, errNoPrompt) && options.Worktree != "" {
+			err = errNoPrompt.Hint("--worktree took %q as its name; put the prompt before it", plaintext.Line(options.Worktree, 60))
+		}
 		return input, err
 	}
 	options.Prompt, options.Listen = cmp.Or(input.Typed, input.Data), r.listen
@@ -188,7 +201,7 @@ func (r *run) listen(e event.Event) {
 // submit runs one turn of s under the run's rules for answers.
 func (r *run) submit(ctx context.Context, s *session.Session, messages ...*event.Message) event.Result {
 	if r.schema != nil && len(messages) > 0 {
-		m := messages[0]
+		m := messages[len(messages)-1]
 		m.Typed, m.Content = m.Shown(), m.Content+r.schema.instructions()
 	}
 	result := s.Submit(ctx, messages...)

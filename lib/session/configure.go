@@ -22,6 +22,9 @@ func (s *Session) configure(ctx context.Context, dir string) (err error) {
 		if s.project, err = s.loadProject(ctx, dir, s.options.Trust, s.worktree != nil || s.worktreePerItem); err != nil {
 			return err
 		}
+		if err := s.keepCarriedTerms(); err != nil {
+			return err
+		}
 	}
 	if err := s.chooseAgent(); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,6 +24,15 @@ var repositoryVariables = []string{"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE",
 // Git runs git in dir and returns its output without the last newline. The
 // repository's hooks and file monitor do not run: nobody has approved them.
 func Git(ctx context.Context, dir string, args ...string) (string, error) {
+	var output strings.Builder
+	if err := Pipe(ctx, dir, nil, nil, &output, args...); err != nil {
+		return "", err
+	}
+	return strings.TrimSuffix(output.String(), "\n"), nil
+}
+
+// Pipe is Git with more variables, on the given input and output.
+func Pipe(ctx context.Context, dir string, env []string, in io.Reader, out io.Writer, args ...string) error {
 	cmd := exec.CommandContext(ctx, "git", slices.Concat([]string{"-C", dir, "-c", "core.hooksPath=/dev/null", "-c", "core.fsmonitor=false"}, args)...)
 	cmd.Env = append(slices.DeleteFunc(os.Environ(), func(entry string) bool {
 		name, _, _ := strings.Cut(entry, "=")
@@ -31,19 +41,19 @@ func Git(ctx context.Context, dir string, args ...string) (string, error) {
 	cmd.Cancel = func() error { return cmd.Process.Signal(syscall.SIGTERM) } // lets it remove its locks
 	cmd.WaitDelay = 2 * time.Second
 	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	output, err := cmd.Output()
+	cmd.Env, cmd.Stdin, cmd.Stdout, cmd.Stderr = append(cmd.Env, env...), in, out, &stderr
+	err := cmd.Run()
 	switch {
 	case err == nil:
-		return strings.TrimSuffix(string(output), "\n"), nil
+		return nil
 	case ctx.Err() != nil:
-		return "", context.Cause(ctx)
+		return context.Cause(ctx)
 	case errors.Is(err, exec.ErrNotFound):
-		return "", fault.New(fault.Usage, "git is not installed").Hint("install git, or add it to PATH")
+		return fault.New(fault.Usage, "git is not installed").Hint("install git, or add it to PATH")
 	case stderr.Len() > 0:
-		return "", fmt.Errorf("git %s: %s", args[0], plaintext.Line(strings.TrimPrefix(stderr.String(), "fatal: "), 500))
+		return fmt.Errorf("git %s: %s", args[0], plaintext.Line(strings.TrimPrefix(stderr.String(), "fatal: "), 500))
 	}
-	return "", fmt.Errorf("git %s: %w", args[0], err)
+	return fmt.Errorf("git %s: %w", args[0], err)
 }
 
 // MainCheckout returns the checkout, or the bare repository, of which dir is

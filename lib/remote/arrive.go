@@ -1,0 +1,233 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"agentutils/lib/agent"
+	"agentutils/lib/event"
+	"agentutils/lib/fault"
+	"agentutils/lib/host"
+	"agentutils/lib/store"
+	"agentutils/lib/trust"
+	"agentutils/lib/worktree"
+)
+
+// branchOf names a session's branch, on both machines.
+func branchOf(id string) string { return "remote-" + store.ShortID(id) }
+
+// arrive sets a session up and starts it. Cut off at any point, it can be run again.
+func (s *server) arrive(ctx context.Context, q *start) error {
+	repo, err := s.repositoryFor(ctx, q)
+	if err != nil {
+		return err
+	}
+	haves, err := repo.git(ctx, "for-each-ref", "--format=%(objectname)", "refs/agent/base")
+	if err != nil {
+		return err
+	}
+	if err := send(s.wire, reply{Haves: strings.Fields(haves)}); err != nil {
+		return err
+	}
+	if err := repo.receivePack(ctx, s.wire, repo.dir); err != nil {
+		return err
+	}
+	turn, err := s.store.WaitToOwn(ctx, "receiving "+s.id)
+	if err != nil {
+		return err
+	}
+	defer turn.Release()
+	if _, err = s.store.Find(s.id); errors.Is(err, store.ErrNotFound) {
+		err = s.unpack(ctx, repo, q)
+	}
+	if err != nil {
+		return err
+	}
+	job, log, err := s.jobAndLog()
+	if err != nil || job.Pending(log) == nil {
+		return err
+	}
+	err = s.launch(job)
+	// If nothing has been done here, the sender still has it all.
+	if now, _ := s.store.Find(s.id); err != nil && now.ID != "" && now.LastSeq == job.After && s.store.Remove(s.id) == nil {
+		_, _ = repo.git(ctx, "worktree", "remove", "--force", job.Worktree)
+		_ = os.RemoveAll(jobFolder(s.paths.State, s.id))
+	}
+	return err
+}
+
+// repositoryFor returns the repository that all sessions of one project share, so that its history crosses once.
+func (s *server) repositoryFor(ctx context.Context, q *start) (repository, error) {
+	roots := strings.Join(slices.Sorted(slices.Values(q.Roots)), "\n") + "\n"
+	key := sha256.Sum256([]byte(roots + q.Root))
+	repo := repository{dir: filepath.Join(s.paths.State, "remote", "repositories", fmt.Sprintf("%.6x", key), filepath.Base(q.Root))}
+	turn, err := s.store.WaitToOwn(ctx, repo.dir)
+	if err != nil {
+		return repo, err
+	}
+	defer turn.Release()
+	if err := os.MkdirAll(repo.dir, 0o700); err != nil {
+		return repo, err
+	}
+	format := "sha1"
+	if len(q.Job.Base) == 2*sha256.Size {
+		format = "sha256"
+	}
+	if _, err := repo.git(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil || !q.Shallow {
+		return repo, err
+	}
+	shallow := filepath.Join(repo.dir, ".git", "shallow")
+	return repo, cmp.Or(os.WriteFile(shallow+".new", []byte(roots), 0o600), os.Rename(shallow+".new", shallow))
+}
+
+// unpack makes the worktree as the checkout was, and stores the session last.
+func (s *server) unpack(ctx context.Context, repo repository, q *start) error {
+	refs := fmt.Sprintf("update refs/agent/base/%[1]s %[2]s\nupdate refs/heads/%[3]s %[2]s\nupdate %[4]s %[5]s\n",
+		s.id, q.Job.Base, branchOf(s.id), s.pulledRef(), q.Job.Start)
+	if _, err := repo.feed(ctx, refs, "update-ref", "--stdin"); err != nil {
+		return err
+	}
+	tree, err := worktree.Open(ctx, s.paths.State, repo.dir, branchOf(s.id))
+	if err != nil {
+		return err
+	}
+	defer tree.Close()
+	for _, args := range [][]string{{"read-tree", "--reset", "-u", q.Job.Start}, {"read-tree", "--reset", q.Staged}} {
+		if _, err := worktree.Git(ctx, tree.Path, args...); err != nil {
+			return err
+		}
+	}
+	dir := filepath.Join(tree.Path, q.Subfolder)
+	if err := cmp.Or(os.MkdirAll(dir, 0o777), s.carryTrust(q, tree.Path)); err != nil {
+		return err
+	}
+
+	job := q.Job
+	job.Worktree = tree.Path
+	if len(q.Log) > 0 {
+		job.After = q.Log[len(q.Log)-1].Seq
+	}
+	if note := q.arrivalNote(tree.Path); note != "" {
+		job.Messages = slices.Insert(job.Messages, 0, agent.Note(note).Message)
+	}
+	for _, m := range slices.Concat(q.Log.Messages(), job.Messages) {
+		rebase(m, q.Root, tree.Path)
+	}
+	if err := s.saveJob(job); err != nil {
+		return err
+	}
+	from := q.Session
+	return s.store.Import(&store.Session{
+		ID: s.id, Workspace: dir, Agent: job.Terms.Agent.Name, Model: from.Model, Thinking: from.Thinking, Team: from.Team,
+		Level: from.Level, Sandbox: job.Terms.Sandbox, Activity: store.Ended,
+	}, q.Log)
+}
+
+// carryTrust makes the decisions on the worktree that the user made on the checkout.
+func (s *server) carryTrust(q *start, root string) (err error) {
+	if q.Distrusted {
+		err = trust.Decide(s.store, s.paths, root, false)
+	}
+	for _, dir := range q.Trusted {
+		err = cmp.Or(err, trust.Decide(s.store, s.paths, filepath.Join(root, dir), true))
+	}
+	return err
+}
+
+func (q *start) arrivalNote(root string) (note string) {
+	if len(q.Log) > 0 {
+		note = fmt.Sprintf("This session has moved to another machine. The checkout that was in %s is now in %s, without its ignored files. ", q.Root, root)
+	}
+	if q.LeftOut != "" {
+		note += "These changes of the user's were not copied to this machine: " + q.LeftOut
+	}
+	return strings.TrimSpace(note)
+}
+
+// rebase lets the files that the model has seen in one folder count as seen in its copy.
+func rebase(m *event.Message, from, to string) {
+	seen := map[string]string{}
+	for path, digest := range m.Seen {
+		if inside, ok := strings.CutPrefix(path, from+"/"); ok {
+			seen[filepath.Join(to, inside)] = digest
+		}
+	}
+	m.Seen = seen
+}
+
+func (s *server) saveJob(job Job) error {
+	folder := jobFolder(s.paths.State, s.id)
+	if err := os.MkdirAll(folder, 0o700); err != nil {
+		return err
+	}
+	if job.Schema != "" {
+		file := filepath.Join(folder, "schema.json")
+		if err := os.WriteFile(file, []byte(job.Schema), 0o600); err != nil {
+			return err
+		}
+		job.Flags = append(job.Flags, "--schema="+file)
+	}
+	encoded, err := json.Marshal(job)
+	return cmp.Or(err, os.WriteFile(filepath.Join(folder, "job.json"), encoded, 0o600))
+}
+
+// launch runs the session apart from this connection. It returns once the run
+// has stored something, or with the reason why it ended before that.
+func (s *server) launch(job *Job) error {
+	before, err := s.store.Find(s.id)
+	if err != nil || s.store.Live(s.id) {
+		return err
+	}
+	path := filepath.Join(jobFolder(s.paths.State, s.id), "stderr")
+	stderr, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer stderr.Close()
+	run := exec.Command(host.Program("agent-run"), append([]string{"--no-stdin", "--resume=" + s.id}, job.Flags...)...)
+	run.Dir, run.Stderr, run.SysProcAttr = before.Workspace, stderr, &syscall.SysProcAttr{Setsid: true}
+	if err := run.Start(); err != nil {
+		return fault.New(fault.Usage, "%w", err).Hint("install all five commands side by side")
+	}
+	exited := make(chan error, 1)
+	go func() { exited <- run.Wait() }()
+	for {
+		code := fault.Finished
+		select {
+		case <-exited:
+			code, exited = fault.Code(run.ProcessState.ExitCode()), nil
+		case <-time.After(10 * time.Millisecond):
+		}
+		now, err := s.store.Find(s.id)
+		if err != nil {
+			return err
+		}
+		// Busy and Unapproved leave it with another run, or with a call that still waits.
+		started := now.LastSeq > before.LastSeq || code == fault.Busy || code == fault.Unapproved
+		if !started && exited != nil {
+			continue
+		}
+		said, _ := os.ReadFile(path)
+		text, hint, _ := strings.Cut(strings.ReplaceAll("\n"+string(said), "\nagent-run: ", "\n"), "\nhint: ")
+		lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
+		if started {
+			s.notes = append(s.notes, lines...)
+			return nil
+		}
+		if len(lines) == 0 || code <= fault.Finished || code > fault.Busy {
+			return fault.New(fault.Failure, "agent-run ended before it began: %s", run.ProcessState)
+		}
+		return fault.New(code, "%s", lines[len(lines)-1]).Hint("%s", strings.TrimSpace(hint))
+	}
+}
