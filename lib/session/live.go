@@ -246,6 +246,9 @@ func (s *Session) moveIfAsked() error {
 
 // activityChanged tells those who watch the session, and its parent if it needs a person.
 func (s *Session) activityChanged(activity store.Activity, detail string) {
+	if activity == store.Idle && s.headless() && !s.live.hasChildren.Load() {
+		return // it is about to end, or to take up more mail
+	}
 	desk := s.desk()
 	if activity == store.Waiting {
 		logTrouble(desk.TellStuck(detail))
