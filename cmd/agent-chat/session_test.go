@@ -137,3 +137,14 @@ func TestInstanceIDJoinsAHostedSession(t *testing.T) {
 	defer term.Run("agent-session", "stop", "shop")
 	term.start("--instance-id", "shop").sees("first answer").idle().enter("two").sees("second answer")
 }
+
+func TestAmpersandGoesOnAtARemote(t *testing.T) {
+	term := newTerminal(t, say("done here"), say("done there"))
+	term.Sh("git init -q && git commit -qm a --allow-empty").Exits(0)
+	term.Config(fmt.Sprintf("[remotes.broken]\nexec = ['false']\n[remotes.far]\nexec = ['env', 'AGENT_HOME=%s', 'OPENAI_API_KEY=far-key-0123456789']\n", term.Path("~/far")))
+	term.start("one").sees("done here").idle().enter("& two").sees("❯ broken").enter("").sees("✗ ", "› & two")
+	term.enter("").enter("far").sees("agent-session pull ").told(1, "done here", "two")
+	_, rest, _ := strings.Cut(term.text(), "To follow it: ")
+	follow, _, _ := strings.Cut(rest, "\n")
+	term.Sh(follow).Prints("done there")
+}

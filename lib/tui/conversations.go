@@ -4,8 +4,11 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
+
+	"github.com/kballard/go-shellquote"
 
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
@@ -173,6 +176,35 @@ func (c *chat) initProject(extra string) error {
 	return nil
 }
 
-func (c *chat) teleport(string) error {
-	return fault.New(fault.Usage, "no remote is configured")
+// teleport has a copy of the conversation go on with prompt on a remote.
+func (c *chat) teleport(prompt string) error {
+	if prompt == "" {
+		return fault.New(fault.Usage, "no prompt after &").Hint("write it like & fix the failing tests")
+	}
+	var name, link string
+	defer func() {
+		if link == "" && c.draft.Empty() {
+			c.draft.Set("& " + prompt)
+		}
+	}()
+	remotes := slices.Sorted(maps.Keys(c.session.Config().Remotes))
+	if len(remotes) > 1 && !slices.Contains(remotes, "default") {
+		if name = c.pick("", "Remote", plainItems(remotes), ""); name == "" {
+			return nil
+		}
+	}
+	err := c.work(job{label: "Sending to the remote"}, func(ctx context.Context) (err error) {
+		link, err = c.session.Teleport(ctx, name, prompt)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	c.transcript.prompt(&event.Message{Content: "& " + prompt})
+	c.transcript.print(paragraph,
+		style.Plain.Paint("A copy goes on at ")+style.Accent.Paint(link),
+		style.Dim.Paint("To follow it: ")+style.Plain.Paint(shellquote.Join("agent-session", "tail", "-f", link)),
+		style.Dim.Paint("To fetch its work: ")+style.Plain.Paint(shellquote.Join("agent-session", "pull", link)),
+	)
+	return nil
 }

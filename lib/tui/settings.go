@@ -32,6 +32,13 @@ func (c *chat) pick(given, title string, items []dialog.Item, current string) st
 	return cmp.Or(item.Label, strings.TrimSpace(picker.Query()))
 }
 
+func plainItems(labels []string) (items []dialog.Item) {
+	for _, label := range labels {
+		items = append(items, dialog.Item{Label: label})
+	}
+	return items
+}
+
 // save keeps a setting for later sessions.
 func (c *chat) save(setting config.Setting) error {
 	if err := config.Save(c.paths.File(), setting); err != nil {
@@ -83,11 +90,7 @@ func definedOnlyIn(project, everywhere *config.Config, model string) bool {
 }
 
 func (c *chat) chooseThinking(level string) error {
-	var items []dialog.Item
-	for _, known := range config.ThinkingLevels {
-		items = append(items, dialog.Item{Label: known})
-	}
-	if level = c.pick(level, "Thinking", items, c.session.Status().Thinking); level == "" {
+	if level = c.pick(level, "Thinking", plainItems(config.ThinkingLevels), c.session.Status().Thinking); level == "" {
 		return nil
 	}
 	if err := c.session.SetThinking(level); err != nil {
