@@ -14,6 +14,11 @@ import (
 //go:embed models.tsv
 var table string
 
+// amendments has the same form and overrides table, whose source lags behind the providers.
+//
+//go:embed amendments.tsv
+var amendments string
+
 // Model is what is known about one model.
 type Model struct {
 	Provider, Name           string
@@ -29,24 +34,35 @@ type Price struct{ Input, Output, CacheRead, CacheWrite float64 }
 // Find looks a model up. A name without a date also finds its dated release.
 func Find(provider, name string) (Model, bool) {
 	for _, ending := range []string{"\t", "-20"} {
-		if at := strings.Index(table, "\n"+provider+"\t"+name+ending); at >= 0 {
-			row, _, _ := strings.Cut(table[at+1:], "\n")
-			return parse(row), true
+		for _, rows := range []string{amendments, table} {
+			if at := strings.Index(rows, "\n"+provider+"\t"+name+ending); at >= 0 {
+				if row, _, _ := strings.Cut(rows[at+1:], "\n"); !isRetired(row) {
+					return parse(row), true
+				}
+			}
 		}
 	}
 	return Model{}, false
 }
 
-// Models lists a provider's models.
+// Models lists the models that a provider still offers.
 func Models(provider string) []Model {
 	var models []Model
-	for row := range strings.SplitSeq(table, "\n") {
-		if strings.HasPrefix(row, provider+"\t") {
-			models = append(models, parse(row))
+	seen := map[string]bool{}
+	for row := range strings.SplitSeq(amendments+table, "\n") {
+		if rest, found := strings.CutPrefix(row, provider+"\t"); found {
+			name, _, _ := strings.Cut(rest, "\t")
+			if !seen[name] && !isRetired(row) {
+				models = append(models, parse(row))
+			}
+			seen[name] = true
 		}
 	}
 	return models
 }
+
+// isRetired tells a row that only keeps a model out of lists. Find still knows that model, since a gateway may have it.
+func isRetired(row string) bool { return strings.Count(row, "\t") == 1 }
 
 func parse(row string) Model {
 	fields := strings.Split(row, "\t")

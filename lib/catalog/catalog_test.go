@@ -6,7 +6,10 @@ import (
 )
 
 func TestEveryRowIsSaneAndCanBeFound(t *testing.T) {
-	for _, row := range strings.Split(strings.TrimSpace(table), "\n")[1:] {
+	for _, row := range strings.Split(strings.TrimSpace(amendments+table), "\n") {
+		if strings.HasPrefix(row, "#") || isRetired(row) {
+			continue
+		}
 		listed := parse(row)
 		model, found := Find(listed.Provider, listed.Name)
 		if !found || model.Name != listed.Name || model.ContextWindow <= 0 {
@@ -23,5 +26,18 @@ func TestFindTakesWholeNames(t *testing.T) {
 		if model, _ := Find("anthropic", name); model.Name != want {
 			t.Errorf("%q found %q, want %q", name, model.Name, want)
 		}
+	}
+}
+
+func TestAmendmentsOverrideTheTable(t *testing.T) {
+	if model, _ := Find("deepseek", "deepseek-v4-pro"); model.Price.Output != 3.96 {
+		t.Errorf("found %+v", model.Price)
+	}
+	seen := map[string]bool{"qwen/qwen3-32b": true}
+	for _, model := range append(Models("groq"), Models("deepseek")...) {
+		if seen[model.Name] {
+			t.Errorf("%s is retired, or listed twice", model.Name)
+		}
+		seen[model.Name] = true
 	}
 }

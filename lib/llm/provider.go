@@ -25,14 +25,15 @@ type Builtin struct {
 }
 
 // hosted is in the order in which a key in the environment is preferred.
+// A default must work on a new account: Gemini's Pro models have no free quota.
 var hosted = []Builtin{
 	{"anthropic", "ANTHROPIC_API_KEY", "claude-sonnet-5", "claude-haiku-4-5", "anthropic", "https://api.anthropic.com/v1"},
 	{"openai", "OPENAI_API_KEY", "gpt-5.6-sol", "gpt-5.6-luna", "responses", "https://api.openai.com/v1"},
 	{"mistral", "MISTRAL_API_KEY", "mistral-medium-latest", "mistral-small-latest", "chat", "https://api.mistral.ai/v1"},
-	{"gemini", "GEMINI_API_KEY", "gemini-3.1-pro-preview-customtools", "gemini-3-flash-preview", "gemini", "https://generativelanguage.googleapis.com/v1beta"},
+	{"gemini", "GEMINI_API_KEY", "gemini-3.8-flash", "gemini-3.5-flash-lite", "gemini", "https://generativelanguage.googleapis.com/v1beta"},
 	{"openrouter", "OPENROUTER_API_KEY", "anthropic/claude-sonnet-5", "anthropic/claude-haiku-4.5", "chat", "https://openrouter.ai/api/v1"},
-	{"deepseek", "DEEPSEEK_API_KEY", "deepseek-v4-pro", "deepseek-v4-flash", "chat", "https://api.deepseek.com"},
-	{"groq", "GROQ_API_KEY", "moonshotai/kimi-k2-instruct-0905", "qwen/qwen3-32b", "chat", "https://api.groq.com/openai/v1"},
+	{"deepseek", "DEEPSEEK_API_KEY", "deepseek-v4-pro", "deepseek-flash", "chat", "https://api.deepseek.com"},
+	{"groq", "GROQ_API_KEY", "openai/gpt-oss-120b", "openai/gpt-oss-20b", "chat", "https://api.groq.com/openai/v1"},
 	{"xai", "XAI_API_KEY", "grok-4.5", "grok-4.5", "chat", "https://api.x.ai/v1"},
 }
 
