@@ -29,7 +29,7 @@ type Client struct {
 	encodings map[*event.Message]*encoding
 	callIDs   map[string]bool // all that the conversation has used
 	opening   opening
-	warned    bool // about a small window
+	warned    bool // about a small window or allowance
 }
 
 // NewClient returns a client that encodes each message only once.
@@ -47,7 +47,7 @@ func (c *Client) Stream(ctx context.Context, request Request, emit func(event.Ev
 	if emit == nil {
 		emit = func(event.Event) {}
 	}
-	for retries := 0; ; {
+	for retries, wanted := 0, request.MaxOutput; ; {
 		body := c.encode(request)
 		if err := c.checkWindow(body, emit); err != nil {
 			return nil, err
@@ -59,6 +59,10 @@ func (c *Client) Stream(ctx context.Context, request Request, emit func(event.Ev
 		failed := c.exchange(ctx, key, body, answer)
 		switch {
 		case failed == nil:
+			c.quirks.replayRefused = false
+			if request.MaxOutput != wanted {
+				c.warn(emit, "the account's limits at %s leave room for a reply of only %d tokens", c.model.Provider, request.MaxOutput)
+			}
 			return c.finish(answer, request, body), nil
 		case ctx.Err() != nil:
 			return c.interrupted(answer, body), context.Cause(ctx)
@@ -66,8 +70,8 @@ func (c *Client) Stream(ctx context.Context, request Request, emit func(event.Ev
 		failed.classify(body.hasImages)
 		failed.message = redact(failed.message, append(secretHeaders(c.model.service.Provider), key)...)
 
-		// These two are answered by a different request, so there is nothing to wait for.
-		if answer.isEmpty() && (failed.kind == badKey && c.model.service.renewKey(ctx, key) || c.adapt(failed, request, emit)) {
+		// These are answered by a different request, so there is nothing to wait for.
+		if answer.isEmpty() && (failed.kind == badKey && c.model.service.renewKey(ctx, key) || c.lowerOutput(failed, &request) || c.adapt(failed, request, emit)) {
 			continue
 		}
 		limit := c.retryLimit(failed)
@@ -131,11 +135,18 @@ func (c *Client) checkWindow(body requestBody, emit func(event.Event)) error {
 	if body.tokens > window {
 		return c.explain(&failure{kind: overflow, message: fmt.Sprintf("about %d tokens, and the window is %d", body.tokens, window)}, 0)
 	}
-	if window < smallWindow && !c.warned {
-		c.warned = true
-		emit(event.Notice(fmt.Sprintf("ollama gives %s a window of only %d tokens; %s", c.model.Name, window, ollamaWindowHint)))
+	if window < smallWindow {
+		c.warn(emit, "ollama gives %s a window of only %d tokens; %s", c.model.Name, window, ollamaWindowHint)
 	}
 	return nil
+}
+
+// warn speaks only once in a conversation.
+func (c *Client) warn(emit func(event.Event), format string, args ...any) {
+	if !c.warned {
+		c.warned = true
+		emit(event.Notice(fmt.Sprintf(format, args...)))
+	}
 }
 
 // A gate holds back every client of a service while one of them is rate limited.

@@ -31,6 +31,7 @@ const (
 	badHeader
 	badRequest
 	noCredit
+	noQuota
 	overflow
 	imageRefused
 	runaway
@@ -62,6 +63,9 @@ func errorFailure(document gjson.Result) *failure {
 	failed := &failure{
 		code:    detail.Get("type").Str + " " + detail.Get("code").Str + " " + detail.Get("param").Str,
 		message: cmp.Or(detail.Get("message").String(), detail.Get("error").Str, detail.Get("detail").String()),
+	}
+	for _, quota := range detail.Get("details.#.violations.#.quotaId|@flatten").Array() {
+		failed.code += " " + quota.Str
 	}
 	if upstream := detail.Get("metadata.raw").Str; upstream != "" {
 		failed.message += ": " + upstream
@@ -117,12 +121,16 @@ func (f *failure) classify(sentImages bool) {
 		return
 	}
 	switch throttled := f.status == http.StatusTooManyRequests; {
-	case f.status == http.StatusPaymentRequired || f.mentions("insufficient_quota", "credit balance is too low"):
+	case f.status == http.StatusPaymentRequired || f.mentions("insufficient_quota", "credit balance is too low", "have any credits"):
 		f.kind = noCredit
+	case throttled && f.mentions("perday", ", limit: 0"): // Gemini names a short delay even when no wait will help
+		f.kind, f.message = noQuota, f.message[max(0, strings.Index(f.message, "Quota exceeded")):]
 	case f.mentions("request too large for"): // more than a whole minute's allowance: waiting cannot help
 		f.kind = overflow
 	case throttled || f.mentions("rate_limit"):
 		f.kind = rateLimited
+	case f.mentions(badModelPhrases...): // before the key, because a model outside the plan draws 403
+		f.kind = badModel
 	case f.status == http.StatusUnauthorized || f.status == http.StatusForbidden || f.mentions("api key not valid", "incorrect api key", "api key expired", "authentication_error"):
 		f.kind = badKey
 	case f.mentions(overflowPhrases...):
@@ -131,11 +139,11 @@ func (f *failure) classify(sentImages bool) {
 		f.kind = imageRefused
 	case f.status == http.StatusRequestEntityTooLarge:
 		f.kind = overflow
-	case f.mentions("model_not_found", "invalid_model", "not a valid model", "model not exist", "model not found") || f.status == http.StatusNotFound && f.mentions("model"):
+	case f.status == http.StatusNotFound && f.mentions("model", "no endpoints found"):
 		f.kind = badModel
 	case f.status/100 == 3 || f.status == http.StatusNotFound || f.status == http.StatusMethodNotAllowed:
 		f.kind = badAddress
-	case f.shouldRetry == "true" || f.mentions("tool_use_failed"): // the model botched a call, and may not next time
+	case f.shouldRetry == "true" || f.mentions("tool_use_failed", "output_parse_failed"): // the model botched a call, and may not next time
 		f.kind = transient
 	case f.shouldRetry == "false" || f.mentions("invalid_request", "invalid_prompt", "--jinja", "must alternate"):
 		f.kind = badRequest
@@ -144,6 +152,10 @@ func (f *failure) classify(sentImages bool) {
 	default:
 		f.kind = badRequest
 	}
+}
+
+var badModelPhrases = []string{
+	"model_not_found", "invalid_model", "not a valid model", "model not exist", "model not found", "model_decommissioned", "tier_not_allowed",
 }
 
 var overflowPhrases = []string{
@@ -187,6 +199,8 @@ func (c *Client) describe(f *failure) string {
 		return fmt.Sprintf("%s is limiting requests: %s", s.name, f.detail())
 	case badModel:
 		return fmt.Sprintf("%s does not offer %q: %s", s.name, plaintext.Line(c.model.Name, 80), f.detail())
+	case noQuota:
+		return fmt.Sprintf("%s has no quota left for %s today: %s", s.name, plaintext.Line(c.model.Name, 80), f.detail())
 	case badRequest, noCredit:
 		return fmt.Sprintf("%s refused the request: %s", s.name, f.detail())
 	}
@@ -227,7 +241,7 @@ func (c *Client) remedy(f *failure) string {
 		for _, model := range catalog.Models(s.vendor.Name) {
 			names = append(names, model.Name)
 		}
-		return didYouMean(c.model.Name, names) + "check the name in the provider's list of models"
+		return didYouMean(c.model.Name, names) + "pass --model " + s.name + "/NAME, with a name from the provider's list of models"
 	case unreachable, badAddress:
 		if builtinNamed(s.name).Name != "" {
 			section += " or " + urlVariable(s.name)
@@ -239,6 +253,8 @@ func (c *Client) remedy(f *failure) string {
 		return "if the model is only slow, raise stall_timeout under " + section
 	case noCredit:
 		return "add credit to the account, or choose another provider with --model"
+	case noQuota:
+		return "move the account to a paid plan, or choose another model with --model"
 	case overflow:
 		if s.name == ollama {
 			return ollamaWindowHint

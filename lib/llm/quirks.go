@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"cmp"
 	"log/slog"
 	"slices"
 
@@ -17,7 +18,7 @@ type quirks struct {
 	noSummary        bool
 	noCacheMarks     bool
 	noReplay         bool // only while encoding history whose signatures were refused
-	replayRefused    bool
+	replayRefused    bool // since the last reply; each compaction can spoil signatures anew
 	alternate        bool // no user message may follow a result or another user message
 }
 
@@ -30,6 +31,8 @@ func quirksOf(model Model) quirks {
 		noThinking:       model.Thinking == "" || !model.reasons,
 	}
 }
+
+var thinkingWords = []string{"reasoning", "thinking", "effort"}
 
 // adapt drops an optional feature that a server has just refused, and reports
 // whether it did. Each is dropped once, so a request cannot go round for ever.
@@ -55,7 +58,9 @@ func (c *Client) adapt(failed *failure, request Request, emit func(event.Event))
 		// They were issued to another account, or for a history that has since been shortened.
 		q.noReplay = true
 		defer func() { q.noReplay = false }()
-	case learn(&q.noThinking, "reasoning", "thinking", "effort"):
+	case !q.noThinking && c.model.Thinking == "off" && failed.mentions(thinkingWords...):
+		c.model.Thinking = "low" // it may be unable to stop, and left to itself would think hard
+	case learn(&q.noThinking, thinkingWords...):
 		emit(event.Notice(c.model.Ref + " refused the thinking level; going on without it: " + failed.detail()))
 	default:
 		return false
@@ -64,5 +69,19 @@ func (c *Client) adapt(failed *failure, request Request, emit func(event.Event))
 	clear(c.encodings)
 	c.opening = opening{}
 	c.encode(request)
+	return true
+}
+
+// leastOutput is the smallest allowance in which a model can still think and make an edit.
+const leastOutput = 2048
+
+// lowerOutput shrinks a request's output allowance if that is what the account may
+// lack the credit or the tokens per minute for, and reports whether it did.
+func (c *Client) lowerOutput(failed *failure, request *Request) bool {
+	allowance := cmp.Or(request.MaxOutput, c.model.MaxOutput)
+	if allowance <= leastOutput || !failed.mentions("request too large for", "fewer max_tokens") {
+		return false
+	}
+	request.MaxOutput = max(leastOutput, allowance/4)
 	return true
 }
