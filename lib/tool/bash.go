@@ -1,9 +1,12 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -36,6 +39,10 @@ type bashArguments struct {
 	Job        int     `json:"job"`
 	Stop       bool    `json:"stop"`
 	Unconfined bool    `json:"unconfined"`
+
+	// Not offered, but models send them. Passing over them would run a command in the wrong folder.
+	Workdir string `json:"workdir"`
+	Cwd     string `json:"cwd"`
 }
 
 // Bash returns the tool that runs commands and looks after background jobs.
@@ -50,6 +57,8 @@ func Bash(runner *shell.Runner) Tool {
 		switch {
 		case args.Timeout < 0:
 			return Plan{}, errors.New("timeout cannot be negative; give it in seconds")
+		case hasCommand && filepath.Clean(cmp.Or(args.Workdir, args.Cwd)) != ".":
+			return Plan{}, errors.New("there is no workdir or cwd argument. Commands start in the workspace; begin with cd to run one elsewhere")
 		case hasCommand && args.Job != 0:
 			return Plan{}, errors.New("give command to run something or job to read or stop one, not both")
 		case hasCommand:
@@ -62,7 +71,11 @@ func Bash(runner *shell.Runner) Tool {
 }
 
 func (a bashArguments) timeout() time.Duration {
-	return time.Duration(min(a.Timeout, maxCommandTimeout.Seconds()) * float64(time.Second))
+	seconds := a.Timeout
+	if seconds >= 10000 && math.Mod(seconds, 1000) == 0 { // milliseconds, by habit: a hang must not last an hour
+		seconds /= 1000
+	}
+	return time.Duration(min(seconds, maxCommandTimeout.Seconds()) * float64(time.Second))
 }
 
 func planCommand(runner *shell.Runner, args bashArguments) Plan {
@@ -100,15 +113,22 @@ func planJob(runner *shell.Runner, args bashArguments) Plan {
 	return Plan{
 		Action: event.Action{Group: event.GroupNone, Summary: fmt.Sprintf("%s job %d", verb, args.Job)},
 		Run: func(ctx context.Context) (Output, error) {
+			var result shell.Result
+			var err error
 			if args.Stop {
-				result, err := runner.Stop(args.Job)
-				return noted(result, false, fmt.Sprintf("job %d is stopped", args.Job)), err
+				result, err = runner.Stop(args.Job)
+			} else {
+				result, err = runner.Read(ctx, args.Job, args.timeout())
 			}
-			result, err := runner.Read(ctx, args.Job, args.timeout())
-			if result.Job == 0 && result.ExitCode == 0 {
-				return noted(result, false, fmt.Sprintf("job %d has finished", args.Job)), err
+			switch {
+			case err != nil:
+				return Output{}, err
+			case args.Stop:
+				return noted(result, false, fmt.Sprintf("job %d is stopped", args.Job)), nil
+			case result.Job == 0 && result.ExitCode == 0:
+				return noted(result, false, fmt.Sprintf("job %d has finished", args.Job)), nil
 			}
-			return commandOutput(result), err
+			return commandOutput(result), nil
 		},
 	}
 }

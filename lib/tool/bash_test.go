@@ -26,7 +26,7 @@ func TestBashCalls(t *testing.T) {
 		failed          bool
 	}{
 		{`{"command":"echo hi","job":0,"stop":false,"timeout":1e30}`, "hi\n", false},
-		{`{"command":"true"}`, "[no output]", false},
+		{`{"command":"true","workdir":"."}`, "[no output]", false},
 		{`{"command":"printf 'Permission denied'; exit 3"}`, "Permission denied\n[exit code 3]", true},
 		{`{"command":"sleep 600","timeout":0.05}`, "[stopped after 50ms; give a longer timeout or use background]", true},
 		{`{"command":"until [ -e go ]; do sleep 0.01; done; echo done","background":true,"timeout":0.01}`, "[running as job 1]", false},
@@ -50,9 +50,19 @@ func TestBashSaysWhatIsWrongWithArguments(t *testing.T) {
 	for arguments, want := range map[string]string{
 		`{}`: "command is missing", `{"command":" "}`: "command is missing", `{"command":["ls"]}`: "cannot be a",
 		`{"command":"ls","job":1}`: "not both", `{"command":"ls","timeout":-1}`: "negative",
+		`{"command":"rm -r build","workdir":"web"}`: "begin with cd", `{"command":"ls","cwd":"/"}`: "begin with cd",
 	} {
 		if _, err := bash.Prepare(json.RawMessage(arguments)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", arguments, err)
+		}
+	}
+}
+
+func TestBashClaimsNothingOfAJobThatIsNotThere(t *testing.T) {
+	for _, arguments := range []string{`{"job":7}`, `{"job":7,"stop":true}`} {
+		plan, _ := newBashTool(t).Prepare(json.RawMessage(arguments))
+		if got, err := plan.Run(t.Context()); err == nil || got.Text != "" {
+			t.Errorf("%s: got %+v, %v", arguments, got, err)
 		}
 	}
 }
