@@ -38,7 +38,7 @@ type keeper struct {
 	since   atomic.Int64 // when a person last wrote to the agent
 
 	agent      *exec.Cmd
-	exited     chan error
+	exited     chan *os.ProcessState
 	shown      bool      // the agent has drawn a screen
 	understood time.Time // when its screen last matched a pattern
 	reported   status
@@ -166,10 +166,10 @@ func (k *keeper) tend(ctx context.Context, stirred mail.Signal) error {
 		select {
 		case <-ctx.Done():
 			return nil
-		case err := <-k.exited:
+		case end := <-k.exited:
 			k.agent = nil
-			if err != nil || !k.shown {
-				return fault.New(fault.Failure, "%s ended: %w", k.vendor.Command, cmp.Or(err, os.ErrProcessDone))
+			if !end.Success() || !k.shown {
+				return fault.New(fault.Failure, "%s ended with %s", k.vendor.Command, end)
 			}
 			return nil
 		case <-wakeable:
@@ -246,13 +246,16 @@ func (k *keeper) startAgent() (err error) {
 	if err := k.report(status{activity: store.Busy, detail: starting}); err != nil {
 		return err
 	}
-	agent, exited := k.command(context.Background(), args, message), make(chan error, 1)
+	agent, exited := k.command(context.Background(), args, message), make(chan *os.ProcessState, 1)
 	agent.Stdin, agent.Stdout, agent.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if err := agent.Start(); err != nil {
 		return err
 	}
 	k.agent, k.exited = agent, exited
-	go func() { exited <- agent.Wait() }()
+	go func() {
+		_ = agent.Wait()
+		exited <- agent.ProcessState
+	}()
 	return nil
 }
 
@@ -261,12 +264,9 @@ func (k *keeper) stopAgent() {
 		return
 	}
 	_ = k.agent.Process.Signal(syscall.SIGTERM)
-	select {
-	case <-k.exited:
-	case <-time.After(stopPatience / 2):
-		_ = k.agent.Process.Kill()
-		<-k.exited
-	}
+	process := k.agent.Process
+	defer time.AfterFunc(stopPatience/2, func() { _ = process.Kill() }).Stop()
+	<-k.exited
 	k.agent = nil
 }
 

@@ -170,6 +170,8 @@ func TestToolOfTheUsersOwn(t *testing.T) {
 	w := newWorld(t)
 	w.Write("~/agent/tools/mine.toml", "command = 'sh'\n[screen]\ninput = '('\n")
 	w.Run("agent-session", "new", "--cwd", ".", "--tool", "mine").Exits(1).Says("mine.toml:3")
+	w.Write("~/agent/tools/agy.toml", "command = 'sh'\nnew = ['-c', 'echo not logged in; exit 7']")
+	w.Run("agent-session", "new", "--cwd", ".", "--tool", "agy").Exits(1).Says("not logged in").Says("exit status 7")
 	w.Write("~/agent/tools/agy.toml", `command = "sh"
 new = ["-c", 'while echo "? for shortcuts"; read -r line; do echo "$line" >>typed; done']`)
 	w.host("a", "--tool", "agy", "--prompt", "!first\x1b[201~")
