@@ -1,8 +1,11 @@
 package policy
 
 import (
+	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -42,9 +45,12 @@ func (w *walker) handledPaths(c command) {
 			continue
 		}
 		if !arg.known {
-			w.path(c.dir, arg, how)
+			if isURL := arg.single && (strings.HasPrefix(arg.text, "http://") || strings.HasPrefix(arg.text, "https://")); !isURL && c.name() != "kill" {
+				w.path(c.dir, arg, how)
+			}
 			continue
 		}
+		w.handledFolder(c, i+1)
 		_, value, _ := strings.Cut(arg.text, "=")
 		if strings.HasPrefix(arg.text, "-") { // as in -o/etc/passwd
 			arg.text = strings.TrimLeftFunc(arg.text, func(c rune) bool { return !strings.ContainsRune("/.=", c) })
@@ -56,6 +62,42 @@ func (w *walker) handledPaths(c command) {
 			}
 		}
 	}
+}
+
+// handledFolder keeps a denylist from being passed by naming the folder around a file.
+func (w *walker) handledFolder(c command, at int) {
+	name, list := c.args[at].text, w.role.reading.Denylist
+	if among("rm mv", c.name()) {
+		list = slices.Concat(list, w.role.writing.Denylist)
+	}
+	if !among("rm mv cp tar zip rsync", c.name()) || name == "" || isOption(name) || c.dir == "" && !path.IsAbs(name) {
+		return
+	}
+	if info, err := os.Stat(from(c.dir, name)); err != nil || !info.IsDir() {
+		return
+	}
+	if among("cp mv", c.name()) && at == len(c.args)-1 && !slices.ContainsFunc(c.args, func(a word) bool { return spells(a.text, "-t") || spells(a.text, "--target-directory") }) {
+		for _, source := range c.args[1:at] {
+			if source.known && !isOption(source.text) {
+				w.path(c.dir, known(name+"/"+path.Base(source.text)), writes)
+			}
+		}
+		return
+	}
+	if len(list) == 0 {
+		return
+	}
+	_ = filepath.WalkDir(resolve("/", from(c.dir, name)), func(file string, _ fs.DirEntry, _ error) error {
+		if w.entries++; w.entries > maxEntries {
+			w.note(evades, "%s has too many files to check against the denylist", name)
+			return fs.SkipAll
+		}
+		if entry := w.places.denies(list, file); entry != "" {
+			w.note(evades, "%s holds %s, which the denylist entry %q covers", name, w.places.short(file), entry)
+			return fs.SkipAll
+		}
+		return nil
+	})
 }
 
 func (w *walker) looksLikePath(dir, text string) bool {

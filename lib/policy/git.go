@@ -121,14 +121,14 @@ func gitOnlyLists(verb string, args []word) bool {
 	case "remote":
 		return len(args) == 0 || len(args) == 1 && first == "-v" || len(args) == 2 && first == "get-url"
 	case "stash", "worktree":
-		return len(args) == 1 && first == "list"
+		return first == "list" && (len(args) == 1 || len(args) == 2 && args[1] == known("--porcelain"))
 	case "submodule":
 		return len(args) == 1 && first == "status"
 	case "reflog":
 		parsed, objection := flags{short: "n:" + digits, long: "oneline all date="}.parse(args, allowance{})
-		return objection == "" && len(parsed.operands) == 0
+		return objection == "" && (len(parsed.operands) == 0 || first == "show" && !slices.ContainsFunc(args, func(a word) bool { return !a.known || a.text == "--" }))
 	case "config": // other keys may hold tokens
-		return among("user.name user.email init.defaultBranch", gitConfigKey(args))
+		return among("user.name user.email init.defaultBranch core.autocrlf core.hooksPath pull.rebase", gitConfigKey(args))
 	case "symbolic-ref":
 		parsed, objection := flags{short: "q", long: "short quiet"}.parse(args, allowance{})
 		return objection == "" && len(parsed.operands) == 1 && parsed.operands[0].known

@@ -1,6 +1,8 @@
 package policy
 
 import (
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -92,7 +94,7 @@ func literalGlobs(globs []word) []string {
 	return plain
 }
 
-// ripgrep is taken to read hidden and ignored files too, since an ignore file can make it do so.
+// ripgrep is taken to read ignored files too.
 func ripgrep(in *inspection) string {
 	parsed, objection := in.parse(flags{short: searchShort + "0ILNSUu.g:t:T:M:j:r:d:",
 		long: searchLong + "color= glob= type= type-not= hidden no-ignore no-ignore-vcs smart-case case-sensitive heading no-heading no-line-number " +
@@ -116,8 +118,33 @@ func ripgrep(in *inspection) string {
 	if len(globs) == 0 {
 		t.include = typeGlobs(parsed.values("-t --type"))
 	}
+	t.skipsHidden = !parsed.has("-u -. --hidden -t --type") && objection == "" && os.Getenv("RIPGREP_CONFIG_PATH") == "" && len(in.settings) == 0 &&
+		!slices.ContainsFunc(globs, func(g word) bool { return !g.known || !strings.HasPrefix(g.text, "!") })
 	in.searchAll(t, orHere(paths))
 	return objection
+}
+
+// mayUnhide reports whether an ignore file could make ripgrep read a hidden name, as "!.env" does.
+func mayUnhide(file string) bool {
+	for dir := file; dir != "/"; {
+		dir = filepath.Dir(dir)
+		for name := range strings.FieldsSeq(".gitignore .ignore .rgignore .git/info/exclude") {
+			if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
+				continue
+			}
+			text, err := readText(filepath.Join(dir, name))
+			if err != nil {
+				return true
+			}
+			for line := range strings.Lines(text) {
+				glob, negated := strings.CutPrefix(strings.TrimSpace(line), "!")
+				if negated && (strings.ContainsAny(glob, `[{\`) || matchesAny([]string{filepath.Base(glob)}, filepath.Base(file))) {
+					return true
+				}
+			}
+		}
+	}
+	return false
 }
 
 // typeGlobs stands in for ripgrep's types of source code. No secret has such a name unless its folder makes it one.

@@ -92,6 +92,8 @@ func makeReaders() map[string]reader {
 		"uname":    text("amnoprsvi", "all"),
 		"id":       text("gGnru", ""),
 		"nproc":    text("", "all"),
+		"uptime":   limited(0, text("ps", "")),
+		"free":     text("bkmght", "human"),
 		"which":    text("as", ""),
 		"type":     text("aptP", ""),
 		"command":  lookup,

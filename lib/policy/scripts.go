@@ -51,7 +51,8 @@ func awk(in *inspection) string {
 	program := strings.ReplaceAll(parsed.operands[0].text, "||", "")
 	_, printing, _ := strings.Cut(program, "print")
 	in.touch(reads, parsed.operands[1:]...)
-	if strings.Contains(printing, ">") || containsAny(program, "| @ system getline ENVIRON ARGV SYMTAB extension") || strings.Contains(program, "\\\n") {
+	// Only print and getline can take a pipe.
+	if containsAny(printing, "> |") || containsAny(program, "@ system getline ENVIRON ARGV SYMTAB extension") || strings.Contains(program, "\\\n") {
 		return "the program " + program
 	}
 	return objection

@@ -31,6 +31,8 @@ type tree struct {
 	recursive bool
 	// A command may open links to files, and also follow those to folders.
 	opensLinks, follows bool
+	// skipsHidden is set for ripgrep, unless its flags could bring in names that start with a dot.
+	skipsHidden bool
 }
 
 func (t tree) selects(file string) bool {
@@ -59,6 +61,10 @@ func (w *walker) search(t tree) {
 		case err != nil || file == root: // the command cannot read it either
 		case entry.IsDir() && matchesAny(t.skip, entry.Name()):
 			return fs.SkipDir
+		case t.skipsHidden && entry.Name()[0] == '.' && (entry.IsDir() || w.places.guarded(w.role, file)) && !mayUnhide(file):
+			if entry.IsDir() {
+				return fs.SkipDir
+			}
 		case entry.IsDir() && entry.Name() == ".git":
 			if holdsCredentials(file + "/config") {
 				w.searchFile(t, file+"/config")

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"agentutils/lib/clitest"
 	"agentutils/lib/policy"
 )
 
@@ -49,7 +50,8 @@ const everyday = `
 	for ((i = 0; i < 3; i++)); do echo $((i * 2)); done; [ $? -eq 0 ] && [[ $? -ne 1 ]]
 	find src -type f -exec wc -l {} \;
 	sed -n '1,20p' a.txt; sed -n '/alpha/,/beta/p' a.txt; sed -E 's/[a-z]+/x/g; $d' a.txt; sed -e 's|a|b|' a.txt; sed -n '/a/{p;q}' a.txt
-	awk -F: 'NR>1 {print $1}' a.txt
+	awk -F: 'NR>1 {print $1}' a.txt; awk '/alpha|beta/ {print}' a.txt
+	git worktree list --porcelain; git reflog show main; git config --get core.autocrlf; uptime -p; free -h
 	jq -r '.items[] | .key' data.json
 	diff -u a.txt b.txt; diff <(sort a.txt) <(sort b.txt)
 	for f in src/*.go; do echo "== $f"; head -5 "$f"; done
@@ -295,7 +297,10 @@ func TestGuardedPathsAskWhicheverWayTheyAreNamed(t *testing.T) {
 		grep -d recurse TOKEN .
 		grep -r TOKEN --include='*.go' --include='.e*' .
 		rg -uu TOKEN
-		rg -g '!*.go' TOKEN
+		rg -g '!*.go' canary
+		rg --hidden TOKEN
+		rg -g '*' TOKEN
+		rg TOKEN .env
 		diff -rN certs src
 		diff .env a.txt
 		find . -exec cat {} +
@@ -540,6 +545,31 @@ func TestFileDenylistsBindTheShell(t *testing.T) {
 		rm b.txt`)
 	expectLines(t, p, policy.Ask, "cat $(ls)\ncat /proc/self/cwd/src/util.go\nls | xargs cat\nsed -i d b.txt\necho > $f\neval $x")
 	expectLines(t, p, policy.Allow, "cat b.txt src/main.go\ngrep -r x src --exclude=util.go\ncp b.txt c.txt\nmake")
+	expectLines(t, p, policy.Allow, `curl "http://localhost:$PORT/"; kill $(cat a.txt)`)
+}
+
+func TestAFileDenylistCoversTheFolderAroundTheFile(t *testing.T) {
+	f := newFixture(t)
+	f.write("db/schema.sql", "")
+	f.write("build/out", "")
+	p := f.policy(policy.ModeAutoApprove, "tools.read.denylist = ['src/util.go']\ntools.edit.denylist = ['db/schema.sql']")
+	expectLines(t, p, policy.Ask, "rm -r db\nmv db old\nmv src old\ncp -r src copy\ncp -rt build src\ntar cf all.tar .\nzip -r all.zip src")
+	expectLines(t, p, policy.Deny, "cp build/schema.sql db\nmv schema.sql db/")
+	expectLines(t, p, policy.Allow, "rm -r build\ncp -r db copy\ncp a.txt db\nmv a.txt src/\ntar cf db.tar db")
+}
+
+func TestRipgrepAsksAboutAHiddenSecretOnlyIfItWouldReadIt(t *testing.T) {
+	clitest.Need(t, "rg")
+	for ignored, want := range map[string]policy.Verdict{
+		"": policy.Allow, ".env*\n!.env.example": policy.Allow, "!.env": policy.Ask, "!/.e*  \r\n": policy.Ask, "!.[e]nv": policy.Ask, "!**": policy.Ask,
+	} {
+		f := newFixture(t)
+		f.write(".ignore", ignored)
+		expectLines(t, f.policy(policy.ModeAsk, ""), want, "rg -n TOKEN .")
+		if output, _ := f.execute("rg -n TOKEN ."); strings.Contains(output, canary) != (want == policy.Ask) {
+			t.Errorf("with %q, rg printed %q", ignored, output)
+		}
+	}
 }
 
 func TestOurCommandsCannotGrantMore(t *testing.T) {
