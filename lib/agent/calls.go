@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -176,19 +177,27 @@ func (t *Turn) find(name string) tool.Tool {
 	return tool.Tool{}
 }
 
+// attempt identifies a call by what it asks for.
+type attempt struct {
+	name, arguments string
+	isCommand       bool
+}
+
 // noteFailure counts how often a call has failed with nothing changed in between.
 func (t *Turn) noteFailure(r *running) error {
+	call, group := r.action.Call, r.action.Group
+	key := attempt{call.Name, string(call.Arguments) + call.Malformed, group == event.GroupExecute}
 	if !r.result.IsError {
-		if r.action.Group != event.GroupRead && r.action.Group != event.GroupNone {
-			clear(t.failures)
+		if group != event.GroupRead && group != event.GroupNone {
+			// The same cat again does not make an edit new. The same sleep again does make a poll new.
+			maps.DeleteFunc(t.failures, func(failed attempt, _ int) bool { return key != t.lastChange || failed.isCommand })
+			t.lastChange = key
 		}
 		return nil
 	}
 	if t.failures == nil {
-		t.failures = map[string]int{}
+		t.failures = map[attempt]int{}
 	}
-	call := r.action.Call
-	key := call.Name + string(call.Arguments) + call.Malformed
 	t.failures[key]++
 	if t.failures[key] >= warnAfterFailures {
 		r.result.Content += fmt.Sprintf("\n\nThis very call has now failed %d times. Do something else, or say that you are stuck.", t.failures[key])

@@ -37,7 +37,8 @@ type Turn struct {
 	Steps  int    // replies so far
 	Answer string // the text of the last one
 
-	failures map[string]int // by call, since the last one that changed something
+	failures   map[attempt]int // since the last call that may have changed something
+	lastChange attempt         // that call
 }
 
 // Run goes on until the model has answered. The error says why it stopped short.
