@@ -15,6 +15,8 @@ import (
 	"agentutils/lib/transcript"
 )
 
+const exportFile, sessionFile = "export.json", "session.ndjson"
+
 // export is export.json.
 type export struct {
 	Version string `json:"version"`
@@ -36,9 +38,13 @@ type effectiveConfig struct {
 	Sandboxed   bool   `json:"sandboxed"`
 }
 
+// makeOutputDir also clears away an earlier run's report, which could pass for that of a run that is killed or never starts.
 func makeOutputDir(dir string) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return fault.New(fault.Usage, "--output-dir: %w", err).Hint("name a folder that you can write to")
+	}
+	for _, name := range []string{exportFile, sessionFile} {
+		_ = os.Remove(filepath.Join(dir, name)) // writing the new one reports any trouble
 	}
 	return nil
 }
@@ -56,11 +62,11 @@ func (r *run) export(result event.Result) error {
 		status := s.Status()
 		summary.Config = &effectiveConfig{s.Config(), status.Dir, status.Model, status.Thinking, status.Agent, status.AutoApprove, status.Sandbox}
 		summary.Subagents = append(summary.Subagents, s.Subagents()...)
-		copyErr = r.copySessions(s, "session.ndjson")
+		copyErr = r.copySessions(s, sessionFile)
 	}
 	encoded, err := json.MarshalIndent(summary, "", "  ")
 	if err == nil {
-		err = r.writeFile("export.json", append(encoded, '\n'))
+		err = r.writeFile(exportFile, append(encoded, '\n'))
 	}
 	if err != nil {
 		return err

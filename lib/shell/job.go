@@ -85,6 +85,9 @@ func (r *Runner) start(command Command) (*job, error) {
 	j.mark = r.owner.command(r.started)
 	cmd, err := r.spawn(j, command)
 	if err != nil {
+		if _, gone := os.Stat(r.dir); gone != nil { // the kernel's error would blame bash
+			err = gone
+		}
 		return nil, fmt.Errorf("cannot start bash in %s: %w", r.dir, err)
 	}
 	r.alive[j] = struct{}{}
