@@ -1,9 +1,11 @@
 package shell
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -22,23 +24,21 @@ var devices = []string{"/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/d
 
 // ruleset builds the Landlock rules. Any such rules also keep the command from
 // tracing, or reading the memory and environment of, a process outside them.
-func (p plan) ruleset() (*os.File, error) {
+func (p plan) ruleset() (r *ruleset, err error) {
+	r = &ruleset{built: time.Now(), listed: map[string]fs.FileInfo{}, granted: map[string]fs.FileInfo{}}
 	rules := []landlock.Rule{
 		landlock.PathAccess(ll.AccessFSReadDir, "/"),
-		landlock.PathAccess(accessRead, p.readable("/", slices.Concat(p.hidden, []string{"/dev", p.temp}))...).IgnoreIfMissing(),
+		landlock.PathAccess(accessRead, p.readable("/", slices.Concat(p.hidden, []string{"/dev", p.temp}), r.listed)...).IgnoreIfMissing(),
 	}
 	for _, path := range slices.Concat(p.writable, devices) {
 		access := p.kernel.writeAccess()
-		if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		if r.granted[path], err = os.Stat(path); err != nil || !r.granted[path].IsDir() {
 			access &= accessFile
 		}
 		rules = append(rules, landlock.PathAccess(access, path).IgnoreIfMissing())
 	}
-	fd, _, err := p.kernel.landlockConfig().NewRulesetFD(rules...)
-	if err != nil {
-		return nil, err
-	}
-	return os.NewFile(uintptr(fd), "landlock"), nil
+	r.fd, _, err = p.kernel.landlockConfig().NewRulesetFD(rules...)
+	return r, err
 }
 
 // writeAccess is everything but making devices.
@@ -62,8 +62,9 @@ func (k kernel) landlockConfig() landlock.Config {
 }
 
 // readable lists all of dir but what is hidden. Landlock can only allow, so each
-// folder on the way to something hidden is granted entry by entry.
-func (p plan) readable(dir string, hidden []string) (paths []string) {
+// folder on the way to something hidden is granted entry by entry, and noted in listed.
+func (p plan) readable(dir string, hidden []string, listed map[string]fs.FileInfo) (paths []string) {
+	listed[dir], _ = os.Stat(dir)
 	entries, _ := os.ReadDir(dir) // what cannot be listed stays closed
 	holdsSessions := dir == filepath.Dir(p.temp)
 	for _, entry := range entries {
@@ -74,7 +75,7 @@ func (p plan) readable(dir string, hidden []string) (paths []string) {
 		case entry.Type() == os.ModeSymlink: // a rule would follow it
 		case slices.Contains(p.writable, path): // has its own rule, and a command could swap its entries for links
 		case slices.ContainsFunc(hidden, func(h string) bool { return config.Within(path, h) }):
-			paths = append(paths, p.readable(path, hidden)...)
+			paths = append(paths, p.readable(path, hidden, listed)...)
 		default:
 			paths = append(paths, path)
 		}

@@ -83,7 +83,7 @@ func (k kernel) warning() string {
 
 // apply makes cmd, which has one extra file, start confined. The caller closes cmd.ExtraFiles.
 func (p plan) apply(cmd *exec.Cmd) error {
-	ruleset, err := p.ruleset()
+	ruleset, err := p.rulesetFile()
 	if err != nil {
 		return err
 	}

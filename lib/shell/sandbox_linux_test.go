@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 )
 
 // TestMain lets tests use this program, in a sandbox, as a client of their own servers.
@@ -112,6 +113,26 @@ func TestSandboxFiles(t *testing.T) {
 		got, err := r.Run(t.Context(), Command{Line: "cat ~/key ~/notes", Unconfined: true})
 		if err != nil || got.Output != "secret\nnotes\n" || got.Confined {
 			t.Fatal(got, err)
+		}
+	})
+}
+
+func TestSandboxRulesAreReusedOnlyWhileTheFilesStayTheSame(t *testing.T) {
+	eachKernel(t, func(t *testing.T, m machine, r *Runner) {
+		for _, step := range []struct{ change, allowed, blocked string }{
+			{"echo x >~/new", "cat ~/new", "cat ~/key"},
+			{"echo secret >~/new; mv ~/new ~/key", "cat ~/notes", "cat ~/key"},
+			{"mv ~/notes ~/.ssh", "ls ~", "cat ~/.ssh/notes"},
+			{"mkdir ~/absent; echo secret | tee ~/absent/key ~/absent/other", "cat ~/absent/other", "cat ~/absent/key"},
+			{"mv ~/cache ~/old; mkdir ~/cache", "touch ~/cache/f", "touch ~/old/f"},
+		} {
+			time.Sleep(2 * clockTick) // so that the next rules can be kept
+			allowed(t, r, "true")
+			if got, err := r.Run(t.Context(), Command{Line: step.change, Unconfined: true}); err != nil || got.ExitCode != 0 {
+				t.Fatal(got, err)
+			}
+			allowed(t, r, step.allowed)
+			blocked(t, r, step.blocked)
 		}
 	})
 }
@@ -224,11 +245,19 @@ func TestCloseFindsDaemons(t *testing.T) {
 }
 
 func BenchmarkSandboxedEcho(b *testing.B) {
-	m := newMachine(b)
-	r := open(b, m.options(m.work))
-	for b.Loop() {
-		if got := run(b, r, "echo hello"); got.Output != "hello\n" {
-			b.Fatal(got)
-		}
+	for _, entries := range []int{0, 5000} {
+		b.Run(fmt.Sprint(entries, " files in the temp folder"), func(b *testing.B) {
+			m, temp := newMachine(b), b.TempDir()
+			for i := range entries {
+				must(b, os.WriteFile(fmt.Sprint(temp, "/", i), nil, 0o600))
+			}
+			b.Setenv("TMPDIR", temp)
+			r := open(b, m.options(m.work))
+			for b.Loop() {
+				if got := run(b, r, "echo hello"); got.Output != "hello\n" {
+					b.Fatal(got)
+				}
+			}
+		})
 	}
 }
