@@ -102,9 +102,23 @@ func TestTheAdministratorDisablesAutoApproveButNotAllowlists(t *testing.T) {
 	}
 }
 
+func TestTheAdministratorsAgentIsACeilingThatExplainKnows(t *testing.T) {
+	w, _ := responsive(t, byTask(map[string][]llmtest.Reply{"go": {llmtest.Bash("touch made"), llmtest.Say("done")}}))
+	const setup = `echo 'default_agent = "ask"' > /etc/agentutils/managed.toml`
+	for flags, want := range map[string]struct{ decision, notice string }{
+		"": {"ask", ""}, "--agent plan": {"deny", ""}, "--agent auto-approve": {"ask", "administrator"}, "--yolo": {"ask", "administrator"},
+	} {
+		administered(t, w, setup, "agent-run go "+flags).Exits(4).Says(want.notice)
+		administered(t, w, setup, "agent-trust explain --get decision "+flags+" -- touch made").Prints(want.decision).Says(want.notice)
+		equal(t, "made with "+flags, w.Exists("made"), false)
+	}
+}
+
 func TestAnUnreadableManagedFileStopsTheProgram(t *testing.T) {
 	w, model := scripted(t, llmtest.Say("done"))
-	for _, setup := range []string{"mkdir /etc/agentutils/managed.toml", "echo 'enable_auto_aprove = false' > /etc/agentutils/managed.toml"} {
+	for _, setup := range []string{
+		"mkdir /etc/agentutils/managed.toml", "ln -s gone /etc/agentutils/managed.toml", "echo 'enable_auto_aprove = false' > /etc/agentutils/managed.toml",
+	} {
 		administered(t, w, setup, "agent-run --yolo go").Exits(1).Says("managed.toml")
 	}
 	equal(t, "requests", len(model.Requests()), 0)

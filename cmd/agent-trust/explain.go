@@ -74,9 +74,18 @@ func policyOptions(in invocation) (policy.Options, error) {
 	if err != nil {
 		return policy.Options{}, err
 	}
-	agent, err := policy.Find(agents, cmp.Or(cfg.Managed.DefaultAgent, in.String("agent"), cfg.DefaultAgent))
+	agent, err := policy.Find(agents, cmp.Or(in.String("agent"), cfg.DefaultAgent))
+	if err != nil {
+		return policy.Options{}, err
+	}
+	bounds := policy.Bounds{Config: cfg, Agents: agents, Untrusted: !folder.AllowsAutoApprove()}
+	agent, err = bounds.Admit(agent, command.Say)
+	refusal := bounds.RefuseAutoApprove()
+	if refusal != nil && (in.Bool("auto-approve") || agent.Mode == policy.ModeAutoApprove) {
+		command.Say("%v", refusal)
+	}
 	return policy.Options{
-		Config: cfg, Agent: agent, Workspace: workspace, Sandbox: config.On(cfg.Managed.Sandbox.Enabled, in.Bool("sandbox") || config.On(cfg.Sandbox.Enabled, false)),
-		AutoApprove: in.Bool("auto-approve"), NoAutoApprove: !folder.AllowsAutoApprove(),
+		Config: cfg, Agent: agent, Workspace: workspace, Sandbox: bounds.Sandboxed(in.Bool("sandbox")),
+		AutoApprove: in.Bool("auto-approve"), NoAutoApprove: refusal != nil,
 	}, err
 }

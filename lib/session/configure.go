@@ -54,39 +54,9 @@ func (s *Session) chooseAgent() error {
 	if s.options.Agent != "" && s.agent.Name != wanted.Name {
 		s.Notify("--agent %s is ignored: a resumed session keeps its agent, %s", s.options.Agent, s.agent.Name)
 	}
-	if refusal := s.project.refuseAgent(s.agent); refusal != nil {
-		s.Notify("%v", refusal)
-		if s.agent, err = policy.Find(agents, cfg.DefaultAgent); err != nil {
-			return err
-		}
-	}
 	s.autoApprove = s.options.AutoApprove
-	return nil
-}
-
-// refuseAgent keeps users from an agent that may do more than the administrator's default_agent.
-func (p *project) refuseAgent(wanted policy.Agent) error {
-	name := p.config.Managed.DefaultAgent
-	if name == "" {
-		return nil
-	}
-	if most, err := policy.Find(p.agents, name); err != nil || wanted.Mode.Level() <= most.Mode.Level() {
-		return err
-	}
-	return fault.New(fault.Usage, "the agent %s may do more than %s, which the administrator has set", wanted.Name, name)
-}
-
-// refuseAutoApprove says why auto-approve cannot be had here, or returns nil.
-func (p *project) refuseAutoApprove() error {
-	switch {
-	case !config.On(p.config.EnableAutoApprove, true):
-		return fault.New(fault.Usage, "auto-approve has no effect, because enable_auto_approve is false").
-			Hint(`allow what is needed with an allowlist or permission = "always"`)
-	case !p.folder.AllowsAutoApprove():
-		return fault.New(fault.Usage, "auto-approve has no effect, because this folder is not trusted").
-			Hint("review it with `agent-trust show`, then use `agent-trust add` or --trust")
-	}
-	return nil
+	s.agent, err = s.project.bounds().Admit(s.agent, s.Notify)
+	return err
 }
 
 func (s *Session) chooseModel(ctx context.Context) error {
@@ -125,10 +95,7 @@ func (s *Session) useModel(ctx context.Context, name string) error {
 	return nil
 }
 
-func (s *Session) sandboxed() bool {
-	cfg := s.project.config
-	return config.On(cfg.Managed.Sandbox.Enabled, s.options.Sandbox || config.On(cfg.Sandbox.Enabled, false))
-}
+func (s *Session) sandboxed() bool { return s.project.bounds().Sandboxed(s.options.Sandbox) }
 
 // equip builds what acts on the project's folder: the policy, the shell, the hooks and the file tools.
 func (s *Session) equip() error {

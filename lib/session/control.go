@@ -87,7 +87,7 @@ func (s *Session) SetAgent(name string) error {
 	p := read(s, &s.project)
 	chosen, err := policy.Find(p.agents, name)
 	if err == nil {
-		err = p.refuseAgent(chosen)
+		err = p.bounds().RefuseAgent(chosen)
 	}
 	if err == nil && chosen.Mode == policy.ModeAutoApprove {
 		err = p.refuseAutoApprove()

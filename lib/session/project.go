@@ -58,6 +58,12 @@ func (s *Session) loadProject(ctx context.Context, dir string, trusted, trustedU
 	return p, err
 }
 
+func (p *project) bounds() policy.Bounds {
+	return policy.Bounds{Config: p.config, Agents: p.agents, Untrusted: !p.folder.AllowsAutoApprove()}
+}
+
+func (p *project) refuseAutoApprove() error { return p.bounds().RefuseAutoApprove() }
+
 // models resolves each name once, so that a whole tree of sessions shares its keys and rate limits.
 type models struct {
 	mu     sync.Mutex
