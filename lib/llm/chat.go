@@ -114,10 +114,6 @@ func (r *chatRequest) think(model Model) {
 		r.TemplateArguments = map[string]bool{"enable_thinking": !off}
 	case vendor == "deepseek" && off:
 		r.Thinking = json.RawMessage(`{"type":"disabled"}`)
-	case vendor == "mistral" && off:
-		r.ReasoningEffort = "none"
-	case vendor == "mistral": // it has one level
-		r.ReasoningEffort = "high"
 	default:
 		r.ReasoningEffort = model.effort()
 	}

@@ -41,6 +41,8 @@ func TestThinkingLevels(t *testing.T) {
 		{"openrouter/anthropic/claude-haiku-4.5", "medium", "reasoning", `{"effort":"medium"}`},
 		{"deepseek/deepseek-v4-pro", "off", "thinking", `{"type":"disabled"}`},
 		{"deepseek/deepseek-v4-pro", "max", "reasoning_effort", `"max"`},
+		{"mistral/mistral-medium-latest", "off", "reasoning_effort", `"none"`},
+		{"mistral/mistral-large-4", "off", "reasoning_effort", `"low"`},
 		{"mistral/mistral-small-latest", "low", "[reasoning_effort,stream_options]", `["high"]`},
 	} {
 		body := sent(NewClient(hostedModel(t, test[0], test[1])), asking(user("go")))
