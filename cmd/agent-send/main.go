@@ -14,6 +14,7 @@ import (
 	"agentutils/lib/host"
 	"agentutils/lib/mail"
 	"agentutils/lib/plaintext"
+	"agentutils/lib/remote"
 )
 
 func main() {
@@ -21,7 +22,7 @@ func main() {
 		Name:      "agent-send",
 		Usage:     "send a message to another session",
 		UsageText: "agent-send [options] TARGET [MESSAGE]",
-		Description: `TARGET is a session's id, tmux id, name or part of its name; "-" reads several from stdin.
+		Description: `TARGET is a session's id, tmux id, name, part of its name or link; "-" reads several from stdin.
 Without MESSAGE, or in place of a "-" after it, stdin is read. The message is stored
 first, and arrives once, in order, when the receiver's turn is over.
 
@@ -100,6 +101,9 @@ func readBody(target string, words []string) (string, error) {
 }
 
 func sendOne(c *cli.Context, request host.Request) error {
+	if q := request.Send; remote.IsLink(q.To) {
+		return sendToLink(c, q.To, q.Body)
+	}
 	response, err := host.Do(c.Context, request)
 	if response.Answer != nil && *response.Answer != "" {
 		if _, err := fmt.Println(command.ForStdout(strings.TrimSuffix(*response.Answer, "\n"))); err != nil {

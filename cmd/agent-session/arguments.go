@@ -21,17 +21,10 @@ import (
 // withStore gives a verb the user's store.
 func withStore(verb func(*cli.Context, *store.Store) error) cli.ActionFunc {
 	return func(c *cli.Context) error {
-		paths, err := config.UserPaths()
-		if err != nil {
-			return err
-		}
-		st, err := store.Open(paths.State)
-		if err != nil {
-			return err
-		}
-		defer st.Close()
-		store.DeferSuspension()
-		return verb(c, st)
+		return store.With(func(st *store.Store, _ config.Paths) error {
+			store.DeferSuspension()
+			return verb(c, st)
+		})
 	}
 }
 

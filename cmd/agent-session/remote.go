@@ -162,18 +162,18 @@ Example:
   agent-session wait "$link" --until ended
   git diff "$(agent-session pull "$link" --get branch)"`,
 		Flags: command.ListFlags(),
-		Action: func(c *cli.Context) error {
+		Action: withStore(func(c *cli.Context, st *store.Store) error {
 			refs, err := liveRefs(c, false)
 			if err != nil {
 				return err
 			}
-			return eachLink(c, refs, pull, nil)
-		},
+			return eachLink(c, refs, func(c *cli.Context, link remote.Link) error { return pull(c, st, link) }, nil)
+		}),
 	}
 }
 
-func pull(c *cli.Context, link remote.Link) error {
-	pulled, err := link.Pull(c.Context)
+func pull(c *cli.Context, st *store.Store, link remote.Link) error {
+	pulled, err := link.Pull(c.Context, st)
 	if err != nil {
 		return err
 	}

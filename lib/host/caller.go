@@ -42,6 +42,7 @@ const (
 	ToSession EscalationKind = iota // the ear of a more privileged session
 	ToFolder                        // a workspace outside the caller's
 	ToVendor                        // an agent whose permissions we do not set
+	ToMachine                       // a session on a remote
 )
 
 func (c Caller) isUser() bool { return c.Session.ID == "" }

@@ -37,6 +37,7 @@ type Request struct {
 	Wait   *Wait
 	List   *List
 	Open   *Open
+	Reach  *string // what the caller would do on another machine
 }
 
 // Response is what came of a Request.
@@ -134,6 +135,8 @@ func (d Desk) Do(ctx context.Context, request Request) Response {
 		err = d.list(ctx, *q.List, &r)
 	case q.Open != nil:
 		err = d.open(*q.Open, &r)
+	case q.Reach != nil:
+		err = d.Caller.escalate(ctx, ToMachine, "%s", *q.Reach)
 	}
 	r.Outcome = event.NewResult(err)
 	return r

@@ -15,5 +15,6 @@ func Reach(ctx context.Context, summary string) error {
 	if os.Getenv(config.SessionVariable) == "" && os.Getenv(relay.Variable) == "" {
 		return nil
 	}
-	return Escalation{Summary: plaintext.Ends(summary, 2000)}.Refusal()
+	_, err := Do(ctx, Request{Reach: new(plaintext.Ends(summary, 2000))})
+	return err
 }

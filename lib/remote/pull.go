@@ -38,7 +38,7 @@ type Pulled struct {
 
 // Pull copies the session's conversation into the store, and its files to a branch
 // of the current repository. It only ever adds to what an earlier pull left.
-func (l Link) Pull(ctx context.Context) (Pulled, error) {
+func (l Link) Pull(ctx context.Context, st *store.Store) (Pulled, error) {
 	pulled := Pulled{Link: l.String()}
 	dir, err := config.Workspace("")
 	if err != nil {
@@ -48,11 +48,6 @@ func (l Link) Pull(ctx context.Context) (Pulled, error) {
 	if err != nil {
 		return pulled, err
 	}
-	paths, st, err := openStore()
-	if err != nil {
-		return pulled, err
-	}
-	defer st.Close()
 	var got reply
 	err = l.persist(ctx, func() (bool, error) {
 		return false, l.call(ctx, request{ID: l.ID, Pull: true}, func(c *connection) error {
@@ -60,7 +55,7 @@ func (l Link) Pull(ctx context.Context) (Pulled, error) {
 				if got = r; r.Work == nil || repo.resolve(ctx, r.Work.Base+"^{commit}") == "" {
 					return fault.New(fault.Usage, "%s lacks the commit that the session left from", repo.dir).Hint("pull in the repository that it was sent from")
 				}
-				return repo.receivePack(ctx, c.wire, paths.State, "--strict")
+				return repo.receivePack(ctx, c.wire, "", "--strict")
 			})
 		})
 	})

@@ -130,30 +130,19 @@ func Open(ctx context.Context, text, purpose string, say func(string, ...any)) (
 	return Link{r, id}, err
 }
 
-func configHere() (*config.Config, error) {
-	paths, st, err := openStore()
-	if err != nil {
-		return nil, err
-	}
-	defer st.Close()
+func configHere() (cfg *config.Config, err error) {
 	dir, err := config.Workspace("")
 	if err != nil {
 		return nil, err
 	}
-	folder, err := trust.Load(st, paths, dir, false)
-	if err != nil {
-		return nil, err
-	}
-	return config.Load(paths, folder.SettingDirs)
-}
-
-func openStore() (config.Paths, *store.Store, error) {
-	paths, err := config.UserPaths()
-	if err != nil {
-		return paths, nil, err
-	}
-	st, err := store.Open(paths.State)
-	return paths, st, err
+	err = store.With(func(st *store.Store, paths config.Paths) error {
+		folder, err := trust.Load(st, paths, dir, false)
+		if err == nil {
+			cfg, err = config.Load(paths, folder.SettingDirs)
+		}
+		return err
+	})
+	return cfg, err
 }
 
 // Localize puts the link where the remote's records and hints name the session by its id.

@@ -42,18 +42,17 @@ func Serve(ctx context.Context) error {
 	if err != nil {
 		return fault.New(fault.Usage, "no request arrived on stdin").Hint("docker exec and kubectl exec pass it on only with -i")
 	}
-	outcome := event.NewResult(s.answer(ctx, q))
+	outcome := event.NewResult(store.With(func(st *store.Store, paths config.Paths) error {
+		s.store, s.paths = st, paths
+		return s.answer(ctx, q)
+	}))
 	return send(s.wire, reply{Notes: s.notes, Outcome: &outcome})
 }
 
-func (s *server) answer(ctx context.Context, q request) (err error) {
+func (s *server) answer(ctx context.Context, q request) error {
 	if s.id = q.ID; uuid.Validate(s.id) != nil {
 		return fault.New(fault.Usage, "%q is not the id of a session", s.id)
 	}
-	if s.paths, s.store, err = openStore(); err != nil {
-		return err
-	}
-	defer s.store.Close()
 	if q.Start != nil {
 		return s.arrive(ctx, q.Start)
 	}

@@ -1,0 +1,129 @@
+package remote_test
+
+import (
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+
+	"agentutils/lib/clitest"
+)
+
+func TestSteeringByLink(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Sh("agent-run --remote build --output streaming HOLD > ~/sent").Exits(0)
+	link := w.Sh("cat ~/sent").Records()[0].Get("session").Str
+	equal(t, "running", w.pull(link).Get("running").Bool(), true)
+	w.Run("agent-session", "wait", link, "--timeout", "0.05").Exits(3).Says("gave up waiting")
+	w.Sh("agent-send - 'later' < ~/sent | agent-session stop - --get activity").Exits(0).Prints("ended")
+	w.Run("agent-session", "tail", link, "-n", "1", "--get", "role").Exits(0)
+	const text = "-x 'a' \"$HOME\"\n`b`"
+	w.Pipe(text, "agent-send", "--wake", "--wait", link).Exits(0).Prints(text)
+	w.Run("agent-session", "export", link).Exits(0).Prints("later")
+}
+
+func TestTailOutlastsACutConnection(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	cut := w.useSSH()
+	link := w.send("first HOLD")
+	tail := w.Start("bash", "-c", "agent-session tail --until-ended --get role "+link+" > ~/seen")
+	w.Until("the prompt is shown", func() bool { return w.Read("~/seen") != "" })
+	cut()
+	w.release()
+	tail.Finish().Exits(0).Says("trying again")
+	equal(t, "messages", w.Read("~/seen"), "user\nassistant\n")
+}
+
+func TestACutStartRunsOnce(t *testing.T) {
+	once := func(script string) string {
+		return `if mkdir ~/cut 2>/dev/null; then ` + script + `; else exec "$@"; fi`
+	}
+	for name, script := range map[string]string{
+		"in the pack":     once(`exec "$@" < <(read -r line; echo "$line"; head -c 20) > >(for n in 1 2; do read -r line; echo "$line"; done)`),
+		"after the start": once(`exec "$@" > >(for n in 1 2; do read -r line; echo "$line"; done; read -r line)`),
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			w := newWorld(t)
+			w.useExec(script)
+			sent := w.Run("agent-run", "--remote", "build", "hello").Exits(0).Says("trying again")
+			w.finish(strings.TrimSpace(sent.Stdout))
+			equal(t, "requests", len(w.model.Requests()), 1)
+		})
+	}
+	t.Run("and the user tries again", func(t *testing.T) {
+		t.Parallel()
+		w := newWorld(t)
+		w.useExec(`"$@" | { for n in 1 2; do read -r line; echo "$line"; done; read -r line; kill -9 $PPID; }`)
+		equal(t, "the link", w.Run("agent-run", "--remote", "build", "hello").Stdout, "")
+		w.useExec("")
+		w.finish(w.send("hello"))
+		equal(t, "requests", len(w.model.Requests()), 1)
+		w.finish(w.send("hello"))
+		equal(t, "requests once the first was known to run", len(w.model.Requests()), 2)
+	})
+}
+
+func TestAttach(t *testing.T) {
+	t.Parallel()
+	clitest.Need(t, "tmux")
+	w := newWorld(t)
+	w.useSSH()
+	link := w.send("walrus HOLD")
+	w.Run("agent-session", "attach", link).Exits(1).Says("needs a terminal")
+	attach := w.Command("agent-session", "attach", link)
+	attach.Env = append(attach.Env, "TERM=xterm")
+	terminal, err := pty.StartWithSize(attach, &pty.Winsize{Rows: 30, Cols: 100})
+	w.must(err)
+	defer terminal.Close()
+	screen, err := os.Create(w.Path("~/screen"))
+	w.must(err)
+	defer screen.Close()
+	go func() { _, _ = io.Copy(screen, terminal) }()
+	shows := func(text string) {
+		w.Until("it shows "+text, func() bool { return strings.Contains(w.Read("~/screen"), text) })
+	}
+	shows("it is at work")
+	w.release()
+	shows("\x1b[?1049h") // tmux has the screen
+	w.Run("agent-send", "--wait", link, "SAY narwhal").Exits(0)
+	shows("narwhal")
+	w.Run("agent-session", "stop", link).Exits(0)
+	w.must(attach.Wait())
+}
+
+func TestErrors(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	const link = "agent://build/6f1b0c1e-0000-4000-8000-000000000000"
+	fails := func(line string, code int, cause string) {
+		t.Helper()
+		output := w.Sh(line).Exits(code).Says(cause).Says("\nhint: ")
+		equal(t, "lines of "+output.Stderr, strings.Count(output.Stderr, "\n"), 2)
+	}
+	fails("agent-run --remote biuld hi", 1, `unknown remote "biuld"`)
+	fails("agent-run --remote build", 1, "no prompt")
+	fails("agent-run --remote build --each hi", 1, "--each does not work with --remote")
+	fails("agent-run --remote build --model nope/x hi", 1, "on build: ")
+	equal(t, "what a failed start leaves", w.far.Sh("agent-session ls --all-workspaces; ls ~/agent/worktrees/*/ ~/agent/remote/jobs | grep -v -e : -e '^$'").Stdout, "")
+	fails("cd; agent-run --remote build hi", 1, "is not in a git repository")
+	fails("git init -q ~/new; cd ~/new; agent-run --remote build hi", 1, "has no commit yet")
+	fails("agent-session tail agent://build/6f1b", 1, "is not a link")
+	fails("agent-session stop "+link, 1, "on build: ")
+	for script, cause := range map[string]string{
+		`env PATH=/nowhere agent-session`:                       "not on the PATH of the remote build",
+		`echo Welcome; echo agentutils remote 0.0.1; read -r x`: "has version 0.0.1",
+		`agent-session no-such-verb`:                            "has an older version",
+	} {
+		w.useExec(script)
+		fails("agent-run --remote build hi", 1, cause)
+	}
+	w.useExec("echo 'no such container' >&2; exit 1")
+	fails("agent-session pull "+link, 2, "cannot reach the remote build: no such container")
+	w.Config("")
+	fails("agent-session show "+link, 1, "no remote is configured")
+}
