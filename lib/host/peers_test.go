@@ -28,7 +28,7 @@ func TestPeers(t *testing.T) {
 	}
 	for _, tool := range []string{"claude", "codex"} {
 		for name, test := range map[string]func(*world, string){
-			"HandOff": peerHandOff, "Conversation": peerConversation, "Dialogs": peerDialogs, "AsParent": peerAsParent,
+			"HandOff": peerHandOff, "Conversation": peerConversation, "Dialogs": peerDialogs, "AsParent": peerAsParent, "Stopped": peerStopped,
 		} {
 			t.Run(tool+name, func(t *testing.T) { test(newPeerWorld(t, folder), tool) })
 		}
@@ -130,6 +130,24 @@ func peerConversation(w *world, tool string) {
 	same(w.T, "processes", w.Sh("grep -ls AGENT_HOME=$AGENT_HOME /proc/*/environ | sed s/environ/cmdline/ | xargs cat 2>/dev/null | grep -ac -- '--no-[d]aemon.--config\\|--[n]ame='").Stdout, "0\n")
 	same(w.T, "woken", w.Run("agent-send", "--wake", "--wait", "a", "back").Exits(0).Stdout, "heard: back\n")
 	remembers("a")
+}
+
+// peerStopped stops an agent as soon as it has been handed a message.
+func peerStopped(w *world, tool string) {
+	w.host("a", "--tool", tool, "--prompt", "hello")
+	w.await("a", "idle")
+	w.Until("it is handed over", func() bool {
+		return strings.Contains(w.Run("agent-send", "--id", "k", "a", "just in time").Exits(0).Stdout, "delivered")
+	})
+	w.Run("agent-session", "stop", "a").Exits(0)
+	w.Run("agent-session", "resume", "a").Exits(0)
+	w.Until("the model has it", func() bool {
+		return slices.ContainsFunc(w.model.Requests(), func(r llmtest.Request) bool { return strings.Contains(r.Body, "just in time") }) ||
+			tool == "claude" // which has it in its transcript, and goes on only when asked
+	})
+	same(w.T, "answer", w.ask("a", "next"), "heard: next")
+	requests := slices.DeleteFunc(w.model.Requests(), func(r llmtest.Request) bool { return len(r.Tools()) == 0 })
+	same(w.T, "copies", strings.Count(requests[len(requests)-1].Body, `\njust in time\n`), 1)
 }
 
 func peerDialogs(w *world, tool string) {
