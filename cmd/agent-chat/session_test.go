@@ -144,7 +144,7 @@ func TestAmpersandGoesOnAtARemote(t *testing.T) {
 	term.Config(fmt.Sprintf("[remotes.broken]\nexec = ['false']\n[remotes.far]\nexec = ['env', 'AGENT_HOME=%s', 'OPENAI_API_KEY=far-key-0123456789']\n", term.Path("~/far")))
 	term.start("one").sees("done here").idle().enter("& two").sees("❯ broken").enter("").sees("✗ ", "› & two")
 	term.enter("").enter("far").sees("agent-session pull ").told(1, "done here", "two")
-	_, rest, _ := strings.Cut(term.text(), "To follow it: ")
-	follow, _, _ := strings.Cut(rest, "\n")
-	term.Sh(follow).Prints("done there")
+	_, rest, _ := strings.Cut(term.text(), "agent-session pull ")
+	link, _, _ := strings.Cut(rest, "\n")
+	term.Until("the remote has answered", func() bool { return strings.Contains(term.Sh("agent-session tail "+link).Stdout, "done there") })
 }
