@@ -62,7 +62,7 @@ func (w *walker) relayed(tool string, c concern) bool {
 	case rule.Permission == config.Ask:
 		w.note(consults, `tools.%s.permission is "ask"`, tool)
 	default:
-		w.note(c, "the session bounds what it starts and sends")
+		w.note(c, "it acts on another session, within the limits of this one")
 	}
 	return true
 }

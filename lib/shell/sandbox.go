@@ -53,9 +53,11 @@ func newConfinement(options Options, temp string) (*confinement, error) {
 		return nil, refusal("%w", err).Hint("run without the sandbox, or on Linux 6.2 or later with Landlock enabled")
 	}
 	c := &confinement{dir: resolve(options.Dir), temp: resolve(temp), kernel: k}
+	root := config.ProjectDirs(c.dir)[0]
 	c.gitDir = filepath.Join(c.dir, ".git")
 	writable := []string{c.dir, c.temp}
-	if common := worktree.CommonDir(config.ProjectDirs(c.dir)[0]); common != "" {
+	common := worktree.CommonDir(root)
+	if common != "" {
 		c.gitDir, writable = common, append(writable, common)
 	}
 	for _, path := range options.Sandbox.Writable {
@@ -68,6 +70,9 @@ func newConfinement(options Options, temp string) (*confinement, error) {
 		writable = append(writable, resolve(path))
 	}
 	c.writable = outermost(writable)
+	if above := filepath.Join(root, ".git"); common == "" && withinAny(c.writable, above) {
+		c.gitDir = above
+	}
 	for _, path := range options.Sandbox.Hidden {
 		c.hidden = append(c.hidden, c.absolute(path))
 	}

@@ -195,6 +195,20 @@ func TestSandboxProtectsWhatGrantsPower(t *testing.T) {
 	})
 }
 
+func TestSandboxInASubfolderCommitsOnlyIfGivenTheGitFolder(t *testing.T) {
+	m := newMachine(t)
+	must(t, os.Mkdir(m.work+"/sub", 0o755))
+	const commit = "touch f && git add f && git commit -qm second"
+	options := m.options(m.work + "/sub")
+	blocked(t, open(t, options), commit)
+	options.Sandbox.Writable = []string{"../.git"}
+	r := open(t, options)
+	allowed(t, r, commit)
+	if r.sandbox.kernel.mounts {
+		blocked(t, r, "echo x >../.git/hooks/pre-commit", "git config core.pager x")
+	}
+}
+
 func TestSandboxInAWorktreeBelowTheState(t *testing.T) {
 	m := newMachine(t)
 	run(t, open(t, Options{Dir: m.work, Env: m.env}), "git worktree add -q ~/state/worktrees/one")
