@@ -282,7 +282,7 @@ func TestAgentFiles(t *testing.T) {
 	if agent, _ := policy.Find(agents, "agent"); agent.Name != "accept-edits" {
 		t.Errorf("agent is %+v", agent)
 	}
-	if _, err := policy.Find(agents, "reviewr"); fault.HintOf(err) != "did you mean review?" {
+	if _, err := policy.Find(agents, "rewiew"); fault.HintOf(err) != "did you mean review?" {
 		t.Errorf("got %v", err)
 	}
 	review, err := policy.Find(agents, "review")
