@@ -14,6 +14,7 @@ import (
 	"agentutils/lib/command"
 	"agentutils/lib/fault"
 	"agentutils/lib/headless"
+	"agentutils/lib/remote"
 	"agentutils/lib/session"
 )
 
@@ -72,6 +73,7 @@ func readFlags(c *cli.Context) (headless.Options, error) {
 	r.refuse(o.Jobs > maxJobs, "--jobs is above the limit of "+strconv.Itoa(maxJobs), "use fewer jobs")
 	r.refuse(o.Each && (shared.Continue || shared.Resume != ""), "--each starts a new conversation for each line", "use --session NAME to skip what an earlier run finished")
 	r.refuse(o.Source.NoStdin && (o.Each || o.Source.DemandStdin), "-n rules out the stdin that this run needs", "leave out -n")
+	r.refuse(remote.IsLink(shared.Resume), "--resume takes a session of this machine, not a link", "write to it with agent-send --wake, or bring it here with agent-session pull")
 	if o.Remote = r.text("remote"); o.Remote != "" {
 		o.RemoteFlags = r.remoteFlags()
 	}

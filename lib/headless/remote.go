@@ -19,6 +19,8 @@ func (r *run) dispatch(ctx context.Context) event.Result {
 	result := session.Outcome(agent.Explain(ctx, err))
 	if err == nil {
 		result.Session, result.Text, result.StopReason = link, link, "sent"
+	} else if ctx.Err() != nil {
+		result.Hint = "run the same command again; if this one did start, that prints its link"
 	}
 	return result
 }

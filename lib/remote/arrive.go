@@ -55,8 +55,12 @@ func (s *server) arrive(ctx context.Context, q *start) error {
 		return err
 	}
 	job, log, err := s.jobAndLog()
-	if err != nil || job.Pending(log) == nil {
+	if err != nil {
 		return err
+	}
+	if job.Pending(log) == nil {
+		s.notes = append(s.notes, "an earlier try has already started this")
+		return nil
 	}
 	err = s.launch(job)
 	// If nothing has been done here, the sender still has it all.
@@ -200,13 +204,16 @@ func (s *server) launch(job *Job) error {
 	if err := run.Start(); err != nil {
 		return fault.New(fault.Usage, "%w", err).Hint("install all five commands side by side")
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- run.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		_ = run.Wait() // its exit code says how it went
+		close(exited)
+	}()
 	for {
-		code := fault.Finished
+		var ended *os.ProcessState
 		select {
 		case <-exited:
-			code, exited = fault.Code(run.ProcessState.ExitCode()), nil
+			ended = run.ProcessState
 		case <-time.After(10 * time.Millisecond):
 		}
 		now, err := s.store.Find(s.id)
@@ -214,20 +221,29 @@ func (s *server) launch(job *Job) error {
 			return err
 		}
 		// Busy and Unapproved leave it with another run, or with a call that still waits.
-		started := now.LastSeq > before.LastSeq || code == fault.Busy || code == fault.Unapproved
-		if !started && exited != nil {
-			continue
-		}
-		said, _ := os.ReadFile(path)
-		text, hint, _ := strings.Cut(strings.ReplaceAll("\n"+string(said), "\nagent-run: ", "\n"), "\nhint: ")
-		lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\n' })
-		if started {
+		code := fault.Code(ended.ExitCode())
+		if now.LastSeq > before.LastSeq || code == fault.Busy || code == fault.Unapproved {
+			lines, _ := saidIn(path)
 			s.notes = append(s.notes, lines...)
 			return nil
 		}
-		if len(lines) == 0 || code <= fault.Finished || code > fault.Busy {
-			return fault.New(fault.Failure, "agent-run ended before it began: %s", run.ProcessState)
+		if ended != nil {
+			return failedLaunch(path, ended)
 		}
-		return fault.New(code, "%s", lines[len(lines)-1]).Hint("%s", strings.TrimSpace(hint))
 	}
+}
+
+// saidIn splits up what agent-run has written to stderr.
+func saidIn(path string) (lines []string, hint string) {
+	said, _ := os.ReadFile(path)
+	text, hint, _ := strings.Cut(strings.ReplaceAll("\n"+string(said), "\nagent-run: ", "\n"), "\nhint: ")
+	return strings.FieldsFunc(text, func(r rune) bool { return r == '\n' }), strings.TrimSpace(hint)
+}
+
+func failedLaunch(stderr string, ended *os.ProcessState) error {
+	lines, hint := saidIn(stderr)
+	if code := fault.Code(ended.ExitCode()); len(lines) > 0 && code > fault.Finished && code <= fault.Busy {
+		return fault.New(code, "%s", lines[len(lines)-1]).Hint("%s", hint)
+	}
+	return fault.New(fault.Failure, "agent-run ended before it began: %s", ended).Hint("try agent-run by hand there")
 }

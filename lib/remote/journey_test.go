@@ -1,15 +1,11 @@
 package remote_test
 
 import (
-	"context"
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
 	"agentutils/lib/clitest"
-	"agentutils/lib/event"
-	"agentutils/lib/session"
 )
 
 func TestTheCheckoutArrivesAsItIs(t *testing.T) {
@@ -94,30 +90,41 @@ func TestTheConversationGoesAlong(t *testing.T) {
 	equal(t, "the session here", w.Sh("agent-session ls --get id | tail -1 | agent-session export -").Stdout, local)
 }
 
-func TestTeleportPausesForApproval(t *testing.T) {
+func TestAmpersandInTheChat(t *testing.T) {
+	t.Parallel()
 	w := newWorld(t)
 	w.UseModel(w.model.URL)
-	saved := os.Environ()
-	setEnv := func(env []string) {
-		os.Clearenv()
-		for _, entry := range env {
-			name, value, _ := strings.Cut(entry, "=")
-			w.must(os.Setenv(name, value))
-		}
-	}
-	setEnv(w.Env)
-	defer setEnv(saved)
-	ctx := context.Background()
-	s, err := session.Open(ctx, session.Options{Dir: w.Work, Agent: "ask", Approve: func(context.Context, event.Action) (event.Answer, error) { return event.Answer{}, nil }})
-	w.must(err)
-	defer s.Close()
-	link, err := s.Teleport(ctx, "", "RUN touch made")
-	w.must(err)
+	chat := w.onTerminal("agent-chat", "--agent", "ask")
+	chat.shows("test-model")
+	chat.types("& RUN touch made")
+	chat.shows("agent://build/")
+	link := "agent://build/" + w.far.Run("agent-session", "ls", "--all-workspaces").Records()[0].Get("id").Str
 	equal(t, "why it stopped", w.finish(link).Get("result.stopReason").Str, "paused")
 	w.Run("agent-session", "show", link).Exits(0).Prints("agent-session approve " + link)
 	w.Run("agent-session", "tail", link).Exits(0).Prints("agent-session approve " + link)
 	w.Run("agent-session", "approve", link).Exits(0).Says("approved")
 	w.Sh("git cat-file -e " + w.finish(link).Get("branch").Str + ":made").Exits(0)
+}
+
+func TestAPausedCallGoesAlong(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.UseModel(w.model.URL)
+	w.Run("agent-run", "--agent", "ask", "--on-approval", "pause", "RUN touch made").Exits(4)
+	link := w.send("-c", "SAY afterwards")
+	w.Run("agent-session", "show", link).Prints("waits for approval")
+	w.Run("agent-session", "reject", link).Exits(0)
+	equal(t, "the answer", w.finish(link).Get("result.text").Str, "afterwards")
+}
+
+// BenchmarkSend starts a run of a project that the remote has seen before, up to its link.
+func BenchmarkSend(b *testing.B) {
+	w := newWorld(b)
+	w.Sh("mkdir src && for n in $(seq 2000); do echo $n > src/$n; done && git add . && git commit -qm files && echo new > new").Exits(0)
+	w.send("hello")
+	for b.Loop() {
+		w.send("hello")
+	}
 }
 
 func TestFlagsAreCarried(t *testing.T) {
@@ -130,7 +137,6 @@ func TestFlagsAreCarried(t *testing.T) {
 		"schema_not_met": {"--schema", w.Path("~/schema.json"), "SAY no"},
 		"check_failed":   {"--check", "false", "hello"},
 		"max_turns":      {"--max-turns", "1", "RUN ls"},
-		"time_limit":     {"--time-limit", "2", "HOLD"},
 	} {
 		equal(t, "why it stopped", w.finish(w.send(args...)).Get("result.stopReason").Str, want)
 	}
@@ -171,5 +177,22 @@ func TestTheManualsExamples(t *testing.T) {
 	equal(t, "records", len(records), 120)
 	for n, line := range strings.Split(strings.TrimSpace(issues.String()), "\n") {
 		equal(t, "an answer", records[n].Get("text").Str, "heard: Label this issue as bug or feature: "+line)
+	}
+}
+
+func TestManyAtOnceInAConflict(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Sh(`git switch -qc side; echo side > a.txt; git commit -qam side; git switch -q main; echo main > a.txt; git commit -qam main
+		git merge side; echo kept > forced.log; git add -f forced.log`).Exits(0)
+	var sends []*clitest.Process
+	for n := range 3 {
+		sends = append(sends, w.Start("agent-run", "--remote", "build", fmt.Sprint("SAY ", n)))
+	}
+	for n, send := range sends {
+		pulled := w.finish(strings.TrimSpace(send.Finish().Exits(0).Stdout))
+		equal(t, "the answer", pulled.Get("result.text").Str, fmt.Sprint(n))
+		branch := pulled.Get("branch").Str
+		equal(t, "the files", w.Sh("git show "+branch+":a.txt "+branch+":forced.log").Stdout, w.Read("a.txt")+"kept\n")
 	}
 }

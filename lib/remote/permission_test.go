@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestNoMorePermissionThanHere(t *testing.T) {
@@ -69,6 +70,15 @@ func TestAnAgentNeedsApprovalForLinks(t *testing.T) {
 			t.Errorf("%s: exit %d: %s", line, run.Code, run.Stdout)
 		}
 	}
+	chat := w.onTerminal("agent-chat")
+	chat.shows("test-model")
+	chat.types("RUN agent-session tail - --get content < link # please")
+	chat.shows("on another machine")
+	w.Until("the approved command has run", func() bool {
+		_, _ = chat.keys.WriteString("\r") // the form takes no key at first
+		time.Sleep(time.Second)
+		return strings.Contains(w.Read("~/screen"), "far-away-answer")
+	})
 	w.Run("agent-run", "RUN agent-session serve").Prints("acts for the user")
 	w.Run("agent-run", "--auto-approve", "RUN agent-session tail --get content "+link+" | tail -1").Exits(0).Prints("far-away-answer")
 	w.Sh("AGENT_SESSION=any agent-session approve " + link).Exits(1).Says("only a person")

@@ -72,8 +72,10 @@ func (l Link) Pull(ctx context.Context, st *store.Store) (Pulled, error) {
 	if pulled.Session, err = l.keep(st, store.Session{Workspace: dir, Model: got.Session.Model, Thinking: got.Session.Thinking}, log); err != nil {
 		return pulled, err
 	}
-	if len(log) > 0 {
-		pulled.Result = log[len(log)-1].Result
+	message, _ := log.Last(event.TypeMessage)
+	if end, ok := log.Last(event.TypeEnd); ok && end.Seq > message.Seq {
+		result := *end.Result
+		result.Hint, pulled.Result = l.Localize(result.Hint), &result
 	}
 	pulled.Branch, err = l.advance(ctx, repo, pulled.Commit)
 	return pulled, err

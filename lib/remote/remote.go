@@ -147,13 +147,14 @@ func configHere() (cfg *config.Config, err error) {
 
 // Localize puts the link where the remote's records and hints name the session by its id.
 func (l Link) Localize(text string) string {
-	link, short := l.String(), store.ShortID(l.ID)
-	pairs := []string{
-		`{"id":"` + l.ID, `{"id":"` + link, `"to":"` + l.ID, `"to":"` + link,
-		"; go on with: agent-run --resume " + short, "", "agent-session resume " + short, "agent-session attach " + link,
-	}
-	for _, verb := range []string{"approve", "reject", "show", "stop", "attach"} {
-		pairs = append(pairs, "agent-session "+verb+" "+short, "agent-session "+verb+" "+link)
+	link := l.String()
+	pairs := []string{`{"id":"` + l.ID, `{"id":"` + link, `"to":"` + l.ID, `"to":"` + link}
+	for _, id := range []string{l.ID, store.ShortID(l.ID)} {
+		pairs = append(pairs, "agent-session resume "+id, "agent-session attach "+link,
+			"; go on with: agent-run --resume "+id, "", ", then run `agent-run --resume "+id+"`", "") // a decision resumes it
+		for _, verb := range []string{"approve", "reject", "show", "stop", "attach"} {
+			pairs = append(pairs, "agent-session "+verb+" "+id, "agent-session "+verb+" "+link)
+		}
 	}
 	return strings.NewReplacer(pairs...).Replace(text)
 }

@@ -127,7 +127,7 @@ const (
 
 const (
 	followInterval = 100 * time.Millisecond
-	// An empty reply this often shows that a quiet connection works.
+	// An empty reply this often keeps proxies from closing a quiet connection.
 	heartbeat = 100 * followInterval
 )
 

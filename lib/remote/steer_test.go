@@ -1,12 +1,8 @@
 package remote_test
 
 import (
-	"io"
-	"os"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"agentutils/lib/clitest"
 )
@@ -19,7 +15,7 @@ func TestSteeringByLink(t *testing.T) {
 	equal(t, "running", w.pull(link).Get("running").Bool(), true)
 	w.Run("agent-session", "wait", link, "--timeout", "0.05").Exits(3).Says("gave up waiting")
 	w.Sh("agent-send - 'later' < ~/sent | agent-session stop - --get activity").Exits(0).Prints("ended")
-	w.Run("agent-session", "tail", link, "-n", "1", "--get", "role").Exits(0)
+	w.Run("agent-session", "tail", link, "-n", "1", "--json").Exits(0).Prints(`"stopReason":"signal"`)
 	const text = "-x 'a' \"$HOME\"\n`b`"
 	w.Pipe(text, "agent-send", "--wake", "--wait", link).Exits(0).Prints(text)
 	w.Run("agent-session", "export", link).Exits(0).Prints("later")
@@ -29,6 +25,9 @@ func TestTailOutlastsACutConnection(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	cut := w.useSSH()
+	// The commands are where only a login shell would look.
+	w.far.Sh("mkdir ~/.local && ln -s " + clitest.Bin(t) + " ~/.local/bin").Exits(0)
+	w.far.Write("~/login", strings.Replace(w.far.Read("~/login"), clitest.Bin(t)+":/usr/bin:/bin:/usr/local/bin", "/usr/bin:/bin", 1))
 	link := w.send("first HOLD")
 	tail := w.Start("bash", "-c", "agent-session tail --until-ended --get role "+link+" > ~/seen")
 	w.Until("the prompt is shown", func() bool { return w.Read("~/seen") != "" })
@@ -75,23 +74,12 @@ func TestAttach(t *testing.T) {
 	w.useSSH()
 	link := w.send("walrus HOLD")
 	w.Run("agent-session", "attach", link).Exits(1).Says("needs a terminal")
-	attach := w.Command("agent-session", "attach", link)
-	attach.Env = append(attach.Env, "TERM=xterm")
-	terminal, err := pty.StartWithSize(attach, &pty.Winsize{Rows: 30, Cols: 100})
-	w.must(err)
-	defer terminal.Close()
-	screen, err := os.Create(w.Path("~/screen"))
-	w.must(err)
-	defer screen.Close()
-	go func() { _, _ = io.Copy(screen, terminal) }()
-	shows := func(text string) {
-		w.Until("it shows "+text, func() bool { return strings.Contains(w.Read("~/screen"), text) })
-	}
-	shows("it is at work")
+	attach := w.onTerminal("agent-session", "attach", link)
+	attach.shows("it is at work")
 	w.release()
-	shows("\x1b[?1049h") // tmux has the screen
+	attach.shows("\x1b[?1049h") // tmux has the screen
 	w.Run("agent-send", "--wait", link, "SAY narwhal").Exits(0)
-	shows("narwhal")
+	attach.shows("narwhal")
 	w.Run("agent-session", "stop", link).Exits(0)
 	w.must(attach.Wait())
 }
@@ -113,6 +101,7 @@ func TestErrors(t *testing.T) {
 	fails("cd; agent-run --remote build hi", 1, "is not in a git repository")
 	fails("git init -q ~/new; cd ~/new; agent-run --remote build hi", 1, "has no commit yet")
 	fails("agent-session tail agent://build/6f1b", 1, "is not a link")
+	fails("agent-run hi --resume "+link, 1, "not a link")
 	fails("agent-session stop "+link, 1, "on build: ")
 	for script, cause := range map[string]string{
 		`env PATH=/nowhere agent-session`:                       "not on the PATH of the remote build",

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/creack/pty"
 	"github.com/kballard/go-shellquote"
 	"github.com/tidwall/gjson"
 
@@ -151,6 +152,37 @@ func (w *world) pull(link string) gjson.Result {
 // checkout is all that must not change here.
 func (w *world) checkout() string {
 	return w.Sh("cksum .git/index .git/HEAD; git rev-parse HEAD; find . -path ./.git -prune -o -type f -exec cksum {} + | sort").Exits(0).Stdout
+}
+
+// terminal is a command that a person watches.
+type terminal struct {
+	*exec.Cmd
+	w    *world
+	keys *os.File
+}
+
+func (w *world) onTerminal(name string, args ...string) terminal {
+	cmd := w.Command(name, args...)
+	cmd.Env = append(cmd.Env, "TERM=xterm")
+	keys, err := pty.StartWithSize(cmd, &pty.Winsize{Rows: 30, Cols: 100})
+	w.must(err)
+	screen, err := os.Create(w.Path("~/screen"))
+	w.must(err)
+	w.T.Cleanup(func() { keys.Close(); screen.Close() })
+	go func() { _, _ = io.Copy(screen, keys) }()
+	return terminal{cmd, w, keys}
+}
+
+func (t terminal) shows(text string) {
+	t.w.T.Helper()
+	t.w.Until("the screen shows "+text, func() bool { return strings.Contains(t.w.Read("~/screen"), text) })
+}
+
+// types enters a line. Its last word must be new to the screen.
+func (t terminal) types(line string) {
+	_, _ = t.keys.WriteString("\x1b[200~" + line + "\x1b[201~")
+	t.shows(line[strings.LastIndex(line, " ")+1:])
+	_, _ = t.keys.WriteString("\r")
 }
 
 func equal[T comparable](t testing.TB, what string, got, want T) {
