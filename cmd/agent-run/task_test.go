@@ -105,3 +105,46 @@ func TestSubagentsAreCappedInDepthNumberAndTokens(t *testing.T) {
 	w.Run("agent-run", "spread", "--max-tokens", "110").Exits(3)
 	equal(t, "requests within the budget", len(model.Requests())-before, 1)
 }
+
+func TestBackgroundReportsOutlastAStop(t *testing.T) {
+	w, model := responsive(t, byTask(map[string][]llmtest.Reply{
+		"go": {
+			{Calls: []llmtest.Call{
+				{Name: "task", Arguments: `{"prompt":"quick","background":true}`},
+				{Name: "task", Arguments: `{"prompt":"slow","background":true}`},
+				{Name: "bash", Arguments: `{"command":"sleep 600"}`},
+			}},
+			llmtest.Say("done"),
+		},
+		"quick": {llmtest.Say("quick report")},
+		"slow":  {llmtest.Bash("touch started; sleep 600")},
+	}))
+	run := w.Start("agent-run", "go", "--yolo")
+	w.Until("one subagent works and one has answered", func() bool {
+		return w.Exists("started") && w.Run("agent-session", "usage", "--get", "requests").Stdout == "3\n"
+	})
+	_ = run.Process.Signal(syscall.SIGTERM)
+	run.Finish().Exits(3)
+	w.Run("agent-run", "--continue").Exits(0)
+	contains(t, lastRequest(t, model).Body, "quick report", "The subagent did not finish: stopped by SIGTERM")
+}
+
+func TestAPauseCutsOffNoSubagent(t *testing.T) {
+	w, model := responsive(t, byTask(map[string][]llmtest.Reply{
+		"go": {
+			{Calls: []llmtest.Call{{Name: "task", Arguments: `{"prompt":"child","background":true}`}, {Name: "bash", Arguments: `{"command":"./deploy"}`}}},
+			llmtest.Say("done"),
+		},
+		"child": {llmtest.Bash("ls"), llmtest.Say("child report")},
+	}))
+	w.Run("agent-run", "go", "--session", "job", "--on-approval", "pause").Exits(4)
+	w.Run("agent-session", "reject", "job").Exits(0)
+	w.Run("agent-run", "--resume", "job").Exits(0)
+	contains(t, lastRequest(t, model).Body, "child report")
+}
+
+func TestAnEmptyTaskStartsNoSubagent(t *testing.T) {
+	w, model := scripted(t, llmtest.Use("task", `{"prompt":" "}`), llmtest.Say("done"))
+	w.Run("agent-run", "go").Exits(0)
+	contains(t, lastRequest(t, model).Last(), "prompt is empty")
+}

@@ -3,6 +3,7 @@ package session
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -55,6 +56,9 @@ func (s *Session) taskTool() tool.Tool {
 	task := tool.Define("task", event.GroupNone, description,
 		`{"type":"object","properties":{"prompt":{"type":"string"},"agent":{"type":"string"},"background":{"type":"boolean"}},"required":["prompt"]}`,
 		func(args taskArguments) (tool.Plan, error) {
+			if strings.TrimSpace(args.Prompt) == "" {
+				return tool.Plan{}, errors.New("prompt is empty. A subagent sees nothing else, so describe the whole task")
+			}
 			args.Agent = cmp.Or(args.Agent, s.Record().Agent)
 			if _, err := policy.Find(s.project.agents, args.Agent); err != nil {
 				return tool.Plan{}, fmt.Errorf("%w. Leave agent out, or use explore", err)
@@ -77,7 +81,8 @@ func (t *turn) startTask(ctx context.Context, args taskArguments) (string, error
 	if number > maxSubagents {
 		return "", fmt.Errorf("The limit of %d subagents is reached. Do the rest yourself.", maxSubagents)
 	}
-	if !args.Background {
+	// A pause ends the process, and would cut off whatever ran in the background.
+	if !args.Background || t.options.Pause {
 		return t.runTask(ctx, args)
 	}
 	t.background.start(ctx, func(ctx context.Context) string {
@@ -120,10 +125,26 @@ func (t *turn) runTask(ctx context.Context, args taskArguments) (string, error) 
 	t.notes.Unlock()
 
 	report := plaintext.Ends(result.Text, maxReportBytes)
-	if result.ExitCode != fault.Finished {
-		return report, fmt.Errorf("The subagent did not finish: %s", result.Error)
+	switch result.ExitCode {
+	case fault.Finished:
+		return report, nil
+	case fault.Unapproved:
+		return report, fmt.Errorf("The subagent's work may be incomplete: %s", result.Error)
 	}
-	return report, nil
+	return report, fmt.Errorf("The subagent did not finish: %s", result.Error)
+}
+
+// stopSubagents interrupts those that still run, and stores the reports that the model has not had.
+func (t *turn) stopSubagents(ctx context.Context) error {
+	t.background.stop()
+	reports := t.background.reports()
+	if len(reports) == 0 {
+		return nil
+	}
+	if err := t.loop.Settle(ctx); err != nil { // no message may come between a call and its result
+		return err
+	}
+	return t.add(reports)
 }
 
 // background holds the subagents that a turn has left running.

@@ -91,7 +91,7 @@ func (s *Session) Submit(ctx context.Context, messages ...*event.Message) event.
 	if err == nil {
 		err = t.loop.Run(ctx)
 	}
-	t.background.stop()
+	err = cmp.Or(err, t.stopSubagents(ctx))
 	write(s, &s.steps, t.loop.Steps)
 
 	result := t.result(agent.Explain(ctx, err))
@@ -223,6 +223,8 @@ func (t *turn) result(err error) event.Result {
 		first, remedy := t.denied[0], "an allowlist, --sandbox or --auto-approve lets more run"
 		if t.policy.AutoApproves() {
 			remedy = "no flag allows a denied call, and --on-approval pause lets you decide one that asks"
+		} else if t.sandboxed() {
+			remedy = "an allowlist or --auto-approve lets more run"
 		}
 		err = agent.Stop("denied", fault.New(fault.Unapproved, "%d of the agent's calls were denied, first %s %s",
 			len(t.denied), first.Name, plaintext.Line(string(first.Arguments), 120)).
