@@ -49,3 +49,28 @@ func TestAProjectsHooksRunOnlyWhenItIsTrusted(t *testing.T) {
 		t.Fatal("a trusted hook did not run")
 	}
 }
+
+func TestAHooksMatchIsNeverSilentlyOff(t *testing.T) {
+	for match, says := range map[string]string{
+		"Edit|Write": "blocked", "edit, write": "blocked", "docs_search|wr*": "blocked",
+		"edit|wirte": "did you mean write?", ".*": "which is no tool", "^(edit|write)$": "which is no tool",
+	} {
+		w := clitest.New(t)
+		w.Config("[[hooks]]\nevent = 'pre_tool'\ncommand = 'exit 2'\nmatch = '" + match + "'")
+		callScript(w, llmtest.Use("write", `{"path":"made","content":"x"}`))
+		if w.Run("agent-run", "go").Says(says); w.Exists("made") {
+			t.Errorf("%s let the call run", match)
+		}
+	}
+}
+
+func TestHooksGuardSubagentsAndOnlyTheUsersTurnEnds(t *testing.T) {
+	w, _ := responsive(t, byTask(map[string][]llmtest.Reply{
+		"go":    {llmtest.Use("task", `{"prompt":"child"}`), llmtest.Say("done")},
+		"child": {llmtest.Bash("touch ran"), llmtest.Say("tried")},
+	}))
+	w.Config(`hooks = [{event = "pre_tool", match = "bash", command = "exit 2"}, {event = "turn_end", command = "echo end >>log"}]`)
+	w.Run("agent-run", "go", "--yolo").Says("blocked by a pre_tool hook")
+	equal(t, "ran", w.Exists("ran"), false)
+	equal(t, "log", w.Read("log"), "end\n")
+}

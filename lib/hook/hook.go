@@ -7,11 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"agentutils/lib/config"
 	"agentutils/lib/event"
+	"agentutils/lib/fault"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/shell"
 )
@@ -32,7 +34,7 @@ type Hooks struct {
 
 type matcher struct {
 	config.Hook
-	matches config.Pattern // nil matches every tool
+	patterns []config.Pattern // none matches every tool
 }
 
 // input is what a hook reads on stdin.
@@ -57,12 +59,41 @@ func New(hooks []config.Hook, runner *shell.Runner, sessionID, dir string) *Hook
 	h := &Hooks{runner: runner, session: sessionID, dir: dir}
 	for _, hook := range hooks {
 		m := matcher{Hook: hook}
-		if hook.Match != "" {
-			m.matches, _ = config.ParsePattern(hook.Match)
+		for _, text := range alternatives(hook.Match) {
+			if pattern, err := config.ParsePattern(text); err == nil { // Check reports the others
+				m.patterns = append(m.patterns, pattern)
+			}
 		}
 		h.hooks = append(h.hooks, m)
 	}
 	return h
+}
+
+func alternatives(match string) []string {
+	if strings.HasPrefix(match, "re:") {
+		return []string{match}
+	}
+	return strings.FieldsFunc(match, func(r rune) bool { return r == '|' || r == ',' || r == ' ' })
+}
+
+// Check refuses a match that can name no tool, which would leave a guard silently off.
+// Any name with an underscore may be an MCP tool that another project has.
+func (h *Hooks) Check(builtin []string) error {
+	for _, m := range h.hooks {
+		for _, text := range alternatives(m.Match) {
+			matches, err := config.ParsePattern(text)
+			mayBeMCP := strings.ContainsAny(text, "_*?[") && !strings.ContainsAny(text, ".$+(){}")
+			if err == nil && (mayBeMCP || strings.HasPrefix(text, "re:") || slices.ContainsFunc(builtin, matches)) {
+				continue
+			}
+			problem := fault.New(fault.Usage, "a %s hook matches %q, which is no tool", m.Event, text)
+			if near := plaintext.Closest(strings.ToLower(text), builtin); near != "" {
+				return problem.Hint("did you mean %s?", near)
+			}
+			return problem.Hint("%s", config.PatternHint)
+		}
+	}
+	return nil
 }
 
 // PreTool returns why the call must not run. Any hook that does not exit 0
@@ -85,7 +116,10 @@ func (h *Hooks) PreTool(ctx context.Context, action event.Action) error {
 func (h *Hooks) PostTool(ctx context.Context, action event.Action, result *event.Message) (feedback string, err error) {
 	in := about("post_tool", action)
 	in.Output, in.Failed = &result.Content, &result.IsError
-	return h.runAll(ctx, in)
+	if feedback, err = h.runAll(ctx, in); ctx.Err() != nil {
+		err = nil // the user's stop is no failure of the hook
+	}
+	return feedback, err
 }
 
 // TurnEnd tells hooks how a turn ended.
@@ -106,8 +140,9 @@ func about(name string, action event.Action) input {
 }
 
 func (h *Hooks) matching(in input) (hooks []config.Hook) {
+	matches := func(pattern config.Pattern) bool { return pattern(in.Tool) }
 	for _, m := range h.hooks {
-		if m.Event == in.Event && (m.matches == nil || in.Tool == "" || m.matches(in.Tool)) {
+		if m.Event == in.Event && (m.patterns == nil || in.Tool == "" || slices.ContainsFunc(m.patterns, matches)) {
 			hooks = append(hooks, m.Hook)
 		}
 	}

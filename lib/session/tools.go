@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -93,7 +94,7 @@ func (t *turn) loadTools(ctx context.Context) error {
 			return ctx.Err()
 		}
 		if s.parent == nil {
-			if err := s.checkFilter(known); err != nil {
+			if err := cmp.Or(s.checkFilter(known), s.hooks.Check(builtinTools)); err != nil {
 				return err
 			}
 		}
