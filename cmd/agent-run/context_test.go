@@ -157,3 +157,14 @@ func TestAnImageGoesToAModelThatCanSeeIt(t *testing.T) {
 	w.holds(w.latest().Body, 0, encoded)
 	w.holds(w.latest().Last(), 1, "done") // the description
 }
+
+func TestAPartOfAFileBringsItsInstructionsButCannotReplaceIt(t *testing.T) {
+	w := newTold(t, llmtest.Use("write", `{"path":"api/a.go","content":"gone"}`))
+	w.Write("api/AGENTS.md", "api-rule")
+	w.Write("api/a.go", "one\ntwo\nthree\n")
+	w.Write("logs/AGENTS.md", "logs-rule")
+	w.Write("logs/big", strings.Repeat("line\n", 30000))
+	w.Run("agent-run", "see @api/a.go:2-3 and @logs/big", "--trust").Exits(0)
+	w.holds(w.model.Requests()[0].Body, 1, "api-rule", "logs-rule")
+	w.holds(w.Read("api/a.go"), 1, "one")
+}

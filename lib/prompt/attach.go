@@ -131,12 +131,14 @@ func (m *message) attachFile(file mention) error {
 	case !whole:
 		attributes += fmt.Sprintf(` lines="%d-%d"`, lines.first, last)
 	}
-	if m.attach("@"+file.name, "file", attributes, text) && whole {
-		if m.Seen == nil {
-			m.Seen = map[string]string{}
-		}
-		m.Seen[file.path] = safefile.Digest(raw.Bytes())
+	if m.Seen == nil {
+		m.Seen = map[string]string{}
 	}
+	digest := m.Seen[file.path]
+	if m.attach("@"+file.name, "file", attributes, text) && whole {
+		digest = safefile.Digest(raw.Bytes())
+	}
+	m.Seen[file.path] = digest
 	return nil
 }
 

@@ -29,7 +29,7 @@ type Resources interface {
 type Expansion struct {
 	Text   string
 	Images []event.Image
-	Seen   map[string]string // the files attached whole; see event.Message
+	Seen   map[string]string // as in event.Message, and "" for a file attached in part
 	Notes  []string          // for the user: what was cut or left out
 }
 

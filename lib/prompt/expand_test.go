@@ -90,10 +90,11 @@ func TestLineRanges(t *testing.T) {
 	w.write("f", "1\n"+strings.Repeat("2", 3*maxFileBytes)+"\n3\n4\n5")
 	for typed, want := range map[string]string{
 		"@f:3-4.": "\"3-4\">\n3\n4\n</", "@f:4": "\"4-4\">\n4\n</", "@f#L4-L99": "\"4-5\">\n4\n5\n</", "@f:4-3": "\"3-4\">", "@f:9-10": "it has only 5 lines",
+		"@f:4-": `"4-5"`, "@f:3–4": `"3-4"`, "@f:3:17: undefined": `"3-3"`,
 	} {
 		got := w.expand(typed)
 		has(t, got.Text, want)
-		if got.Seen != nil {
+		if got.Seen[w.path("f")] != "" {
 			t.Errorf("%s counts as seen", typed)
 		}
 	}
@@ -116,7 +117,7 @@ func TestLimitsSayWhatWasCut(t *testing.T) {
 	if len(got.Text) > maxAttachedBytes+2000 || len(got.Text) < maxAttachedBytes {
 		t.Errorf("the message has %d bytes", len(got.Text))
 	}
-	if len(got.Seen) != 1 || got.Seen[w.path("small")] != safefile.Digest([]byte("\ufeffsmall\r\n")) {
+	if got.Seen[w.path("big0")] != "" || got.Seen[w.path("small")] != safefile.Digest([]byte("\ufeffsmall\r\n")) {
 		t.Errorf("seen: %v", got.Seen)
 	}
 }

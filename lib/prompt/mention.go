@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"iter"
+	"math"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -220,17 +221,22 @@ func unquote(name string) string {
 	return strings.ReplaceAll(name, `\`, "")
 }
 
-// cutLines takes ":10-20", ":10" or "#L10-L20" off the end of a name.
+// cutLines takes ":10-20", ":10-", ":10", a compiler's ":10:5" or "#L10-L20" off the end of a name.
 func cutLines(name string) (string, lineRange) {
 	at := strings.LastIndexAny(name, ":#")
-	from, to, isRange := strings.Cut(strings.ReplaceAll(name[at+1:], "L", ""), "-")
+	from, to, isRange := strings.Cut(strings.ReplaceAll(strings.ReplaceAll(name[at+1:], "L", ""), "–", "-"), "-")
 	if !isRange {
 		to = from
+	} else if to == "" {
+		to = strconv.Itoa(math.MaxInt32)
 	}
 	first, err1 := strconv.Atoi(from)
 	last, err2 := strconv.Atoi(to)
 	if at < 0 || err1 != nil || err2 != nil {
 		return name, lineRange{}
+	}
+	if file, line := cutLines(name[:at]); !isRange && line.first > 0 {
+		return file, line
 	}
 	return name[:at], lineRange{max(1, min(first, last)), max(1, first, last)}
 }

@@ -3,6 +3,8 @@ package session
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -64,10 +66,12 @@ func (t *turn) admit(ctx context.Context, m *event.Message) event.Event {
 	}
 	t.describeImages(ctx, m)
 	t.redactor.cleanMessage(m)
-	t.files.Remember(m.Seen)
-	for path := range m.Seen {
+	for _, path := range slices.Sorted(maps.Keys(m.Seen)) {
 		t.visit(path)
 	}
+	// A part of a file brings its folder's instructions, but is not enough to replace it by.
+	maps.DeleteFunc(m.Seen, func(_, digest string) bool { return digest == "" })
+	t.files.Remember(m.Seen)
 	return event.Of(m)
 }
 
