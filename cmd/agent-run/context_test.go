@@ -168,3 +168,15 @@ func TestAPartOfAFileBringsItsInstructionsButCannotReplaceIt(t *testing.T) {
 	w.holds(w.model.Requests()[0].Body, 1, "api-rule", "logs-rule")
 	w.holds(w.Read("api/a.go"), 1, "one")
 }
+
+func TestClaudeCodesFoldersLoadInPlace(t *testing.T) {
+	w := newTold(t)
+	w.Write("~/.claude/skills/mine/SKILL.md", "---\ndescription: user-skill\n---\n")
+	w.Write(".claude/skills/ours/SKILL.md", "---\ndescription: project-skill\n---\n")
+	w.Write(".claude/commands/ship.md", "Ship $1")
+	w.Run("agent-run", "hi").Exits(0)
+	w.holds(w.latest().System(), 1, "user-skill")
+	w.holds(w.latest().System(), 0, "project-skill")
+	w.Run("agent-run", "/ship v2", "--trust").Exits(0)
+	w.holds(w.latest().Body, 1, "project-skill", "Ship v2")
+}

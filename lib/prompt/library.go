@@ -67,16 +67,16 @@ func Load(project Project) (*Library, []error) {
 	// The strongest comes first, and keeps its name.
 	for _, dir := range slices.Backward(project.Dirs) {
 		l.addSkills(l.projectSource(dir), config.ProjectFolder+"/skills")
-		if dir != project.Paths.Home { // whose .agents/skills is the user's own
-			l.addSkills(l.projectSource(dir), ".agents/skills")
-		}
 		l.addCommands(l.projectSource(dir), config.ProjectFolder+"/commands", "")
+		if dir != project.Paths.Home { // where these are the user's own
+			l.addShared(l.projectSource(dir))
+		}
 	}
 	user := source{dir: project.Paths.Config}
 	l.addSkills(user, "skills")
 	l.addCommands(user, "commands", "")
 	if project.Paths.Home != "" {
-		l.addSkills(source{dir: project.Paths.Home}, ".agents/skills")
+		l.addShared(source{dir: project.Paths.Home})
 	}
 	l.Skills, l.Commands = firstOfEachName(l.Skills), firstOfEachName(l.Commands)
 
@@ -85,6 +85,13 @@ func Load(project Project) (*Library, []error) {
 		l.addInstructions(l.projectSource(dir))
 	}
 	return l.Library, l.problems
+}
+
+// addShared reads the folders that other agents use too.
+func (l *loader) addShared(from source) {
+	l.addSkills(from, ".agents/skills")
+	l.addSkills(from, ".claude/skills")
+	l.addCommands(from, ".claude/commands", "")
 }
 
 func (l *Library) projectSource(dir string) source {
