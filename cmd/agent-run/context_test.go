@@ -180,3 +180,17 @@ func TestClaudeCodesFoldersLoadInPlace(t *testing.T) {
 	w.Run("agent-run", "/ship v2", "--trust").Exits(0)
 	w.holds(w.latest().Body, 1, "project-skill", "Ship v2")
 }
+
+func TestARefusedImageGoesThroughTheVisionModel(t *testing.T) {
+	refusal := llmtest.Reply{Status: 400, Body: `{"error":{"message":"image input is not supported"}}`}
+	w := newTold(t, refusal, llmtest.Say("a grey square"))
+	var picture bytes.Buffer
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))); err != nil {
+		t.Fatal(err)
+	}
+	w.Write("a.png", picture.String())
+	w.Config("vision_model = 'openai/sighted'")
+	w.Run("agent-run", "see @a.png").Exits(0).Prints("done")
+	w.holds(w.latest().Body, 1, "a grey square")
+	w.holds(w.latest().Body, 0, "base64")
+}

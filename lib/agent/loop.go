@@ -19,6 +19,8 @@ type Surroundings interface {
 	Permit(ctx context.Context, plan tool.Plan) (note string, err error)
 	// Review may amend a call's result before it is stored.
 	Review(ctx context.Context, action event.Action, result *event.Message)
+	// Describe puts images into words, or returns "" if it cannot.
+	Describe(ctx context.Context, images []event.Image) string
 	// BeforeStep may add messages before the model is asked.
 	BeforeStep(ctx context.Context) error
 	// BeforeEnd may add messages after the model has answered. The turn then goes on.
@@ -118,7 +120,9 @@ func (t *Turn) ask(ctx context.Context) (*event.Message, error) {
 		case errors.Is(err, llm.ErrOverflow) && repairs < maxRepairs:
 			err = t.recoverFromOverflow(ctx, err)
 		case errors.Is(err, llm.ErrImageRefused) && repairs < maxRepairs:
-			err = t.dropImages(err)
+			if err = t.dropImages(err); err == nil {
+				err = t.describeUnseen(ctx, messages)
+			}
 		default:
 			return reply, err
 		}
@@ -126,4 +130,18 @@ func (t *Turn) ask(ctx context.Context) (*event.Message, error) {
 			return nil, err
 		}
 	}
+}
+
+// describeUnseen gives the model, in words, the images among messages that it has not yet answered.
+func (t *Turn) describeUnseen(ctx context.Context, messages []*event.Message) error {
+	var images []event.Image
+	for _, m := range messages {
+		if images = append(images, m.Images...); m.Role == event.Assistant {
+			images = nil
+		}
+	}
+	if words := strings.TrimSpace(t.Surroundings.Describe(ctx, images)); words != "" {
+		return t.Conversation.Add(Note(words))
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -79,11 +80,18 @@ const visionPrompt = "Describe this image for a programmer who cannot see it. Gi
 
 // describeImages puts images into words for a model that takes none.
 func (t *turn) describeImages(ctx context.Context, m *event.Message) {
-	cfg := t.project.config
-	if t.loop.Model.Images || cfg.VisionModel == "" {
-		return
+	if !t.loop.Model.Images {
+		m.Content += t.Describe(ctx, m.Images)
 	}
-	for _, image := range m.Images {
+}
+
+// Describe implements agent.Surroundings.
+func (t *turn) Describe(ctx context.Context, images []event.Image) (words string) {
+	cfg := t.project.config
+	if cfg.VisionModel == "" {
+		return ""
+	}
+	for _, image := range images {
 		vision, err := t.models.resolve(ctx, cfg, cfg.VisionModel)
 		description := ""
 		if err == nil {
@@ -91,12 +99,16 @@ func (t *turn) describeImages(ctx context.Context, m *event.Message) {
 			question := &event.Message{Role: event.User, Content: "Describe it.", Images: []event.Image{image}}
 			description, err = t.loop.Meter.Ask(ctx, vision, visionPrompt, question, t.conversation.Emit)
 		}
+		if ctx.Err() != nil {
+			break
+		}
 		if err != nil {
-			t.Notify("vision_model could not describe %s: %v", image.Path, err)
+			t.Notify("vision_model could not describe %s: %v", cmp.Or(image.Path, "an image"), err)
 			continue
 		}
-		m.Content += Attach("image-description", strings.TrimSpace(image.Path+"\n"+description))
+		words += Attach("image-description", strings.TrimSpace(image.Path+"\n"+description))
 	}
+	return t.redactor.clean(words)
 }
 
 // Steer hands an input to the running turn, which takes it before its next request.
