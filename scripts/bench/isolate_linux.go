@@ -23,14 +23,14 @@ func isolate() error {
 	if err != nil {
 		return err
 	}
-	places, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE").Output()
+	places, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
 	if err != nil {
 		return err
 	}
 	place := strings.Split(string(places), "\n")
 	env := []string{
 		isolatedVariable + "=1", "PATH=" + systemPath, "TMPDIR=" + os.TempDir(), "BENCH_INSTALLS=" + *installsFlag,
-		"GOROOT=" + place[0], "GOCACHE=" + place[1], "GOMODCACHE=" + place[2],
+		"GOROOT=" + place[0], "GOCACHE=" + place[1], "GOMODCACHE=" + place[2], "GOFLAGS=" + place[3],
 	}
 	for _, name := range []string{"node", "rg"} {
 		path, _ := exec.LookPath(name) // what needs a missing one reports it

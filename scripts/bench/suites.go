@@ -85,14 +85,14 @@ func fetchModules() error {
 func runSuites(l *lab) string {
 	w := l.newWorld("go", agent{env: []string{
 		"PATH=" + os.Getenv("GOROOT") + "/bin:" + systemPath + ":" + filepath.Dir(os.Getenv("BENCH_rg")), "GOPROXY=off", "GOTOOLCHAIN=local",
-		"GOCACHE=" + os.Getenv("GOCACHE"), "GOMODCACHE=" + os.Getenv("GOMODCACHE"), "GOFLAGS=-buildvcs=false", "TMPDIR=" + l.dir,
+		"GOCACHE=" + os.Getenv("GOCACHE"), "GOMODCACHE=" + os.Getenv("GOMODCACHE"), "GOFLAGS=" + os.Getenv("GOFLAGS"), "TMPDIR=" + l.dir,
 	}})
 	w.work = absolute(".")
 	t := table{{"Work", "Measured", "At most", "Met"}}
 	for _, s := range chosenSuites() {
 		log.Print("Go benchmarks of ", s.pkg)
 		e, err := w.execute("", append([]string{os.Getenv("GOROOT") + "/bin/go", "test", s.pkg,
-			"-run=^$", "-bench=^Benchmark(" + s.benchmarks + ")", "-benchtime=" + (*budgetFlag / 8).String()}, s.flags...)...)
+			"-vet=off", "-run=^$", "-bench=^Benchmark(" + s.benchmarks + ")", "-benchtime=" + (*budgetFlag / 8).String()}, s.flags...)...)
 		fmt.Fprint(os.Stderr, e.stdout)
 		measured := parseBenchmarks(e.stdout)
 		for _, target := range s.targets {

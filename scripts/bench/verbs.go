@@ -23,11 +23,12 @@ type verb struct {
 }
 
 const (
-	makeCopy  = "agent-session rename $(agent-session fork long) copy"
-	dropCopy  = "agent-session rm copy"
-	startCopy = makeCopy + "; agent-session resume copy"
-	endCopy   = "agent-session stop copy; " + dropCopy
-	settled   = "agent-send --wait idle-2 ready"
+	makeCopy   = "agent-session rename $(agent-session fork long) copy"
+	dropCopy   = "agent-session rm copy"
+	startCopy  = makeCopy + "; agent-session resume copy"
+	endCopy    = "agent-session stop copy; " + dropCopy
+	farSettled = `export AGENT_HOME="$HOME/far"; agent-session ps | agent-session wait - --until ended`
+	settled    = "agent-send --wait idle-2 ready"
 )
 
 var verbs = []verb{
@@ -71,6 +72,9 @@ var verbs = []verb{
 	{line: "agent-send idle-2 < message.txt", want: `"state"`, after: settled},
 	{line: "agent-send --wait copy hello", want: shortAnswer, before: startCopy, after: endCopy},
 
+	{line: "agent-run --remote far --resume long hello", want: "agent://far/", after: farSettled},
+	{line: `agent-session pull "$(cat ../link)"`, want: `"branch"`, before: "printf %s $(agent-run --remote far --resume long hello) >../link; " + farSettled},
+
 	{line: "agent-trust deny", after: "if agent-trust check; then exit 1; fi; agent-trust add"},
 	{line: "agent-trust rm", after: "if agent-trust check; then exit 1; fi; agent-trust add"},
 	{line: "agent-trust add", before: "agent-trust rm", after: "agent-trust check"},
@@ -110,13 +114,13 @@ func measureVerbs(l *lab) string {
 	return t.String()
 }
 
-// hosting is our agent with its model in a file, where background sessions find it,
-// and with a terminal program that opens nothing.
+// hosting is our agent with a terminal program that opens nothing, and a remote that is a second state folder.
+// Its args make a run pause at a call that needs approval.
 var hosting = agent{
 	name:       ours.name,
 	args:       []string{"--resume", "copy", "--on-approval", "pause"},
 	env:        append([]string{"TERMINAL=true", "TERM=xterm-256color"}, ours.env...),
-	configFile: "agent/config.toml", config: `active_model = "openai/test-model"`,
+	configFile: "agent/config.toml", config: `remotes.far.exec = ["env", "AGENT_HOME={home}/far", "OPENAI_BASE_URL={url}/v1", "OPENAI_API_KEY=bench-key-far"]`,
 }
 
 func (w *world) runVerb(v verb) (figures, error) {
