@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"reflect"
 	"slices"
 	"strconv"
@@ -32,10 +33,14 @@ type BadValue struct {
 
 // Decode reads a TOML file strictly. Its errors name the file, line and key.
 func Decode(path string, into File) error {
-	text, err := plaintext.ReadFile(path, maxFileBytes)
+	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
+	if err == nil && info.Mode().Type() == fs.ModeNamedPipe { // opening it could wait for ever
+		return fault.New(fault.Usage, "%s is a pipe", path).Hint("make it a TOML file, or remove it")
+	}
+	text, err := plaintext.ReadFile(path, maxFileBytes)
 	if err != nil {
 		return fault.New(fault.Usage, "cannot read the configuration: %w", err).Hint("make it a readable TOML file, or remove it")
 	}
@@ -48,9 +53,14 @@ func Decode(path string, into File) error {
 	}
 	if bad, ok := errors.AsType[*toml.DecodeError](err); ok {
 		line, _ := bad.Position()
-		source, _, _ := strings.Cut(slices.Concat(strings.Split(text, "\n"), []string{""})[line-1], "=")
+		whole := slices.Concat(strings.Split(text, "\n"), []string{""})[line-1]
+		source, _, _ := strings.Cut(whole, "=")
+		hint := `in TOML, text goes in "straight quotes", lists in [brackets], and numbers, true and false in neither`
+		if strings.ContainsRune(whole, '\u00a0') {
+			hint = "the line has a no-break space, as text from a web page does; type a plain one"
+		}
 		return fault.New(fault.Usage, "%s:%d: %s: %s", path, line, plaintext.Line(source, 40), strings.TrimPrefix(bad.Error(), "toml: ")).
-			Hint(`in TOML, text goes in "straight quotes", lists in [brackets], and numbers, true and false in neither`)
+			Hint("%s", hint)
 	}
 	if err != nil {
 		return fault.New(fault.Usage, "%s: %w", path, err).Hint("see docs/configuration.md")
@@ -95,13 +105,14 @@ func lineOf(text string, key []string) int {
 	parser.Reset([]byte(text))
 	var table []string
 	entries := map[string]int{}
-	line, longest := 1, 0
+	var found unstable.Range
+	longest := 0
 	for parser.NextExpression() {
 		node := parser.Expression()
 		var path []string
-		at := 0
+		var at unstable.Range
 		for parts := node.Key(); parts.Next(); {
-			path, at = append(path, string(parts.Node().Data)), parser.Shape(parts.Node().Raw).Start.Line
+			path, at = append(path, string(parts.Node().Data)), parts.Node().Raw
 		}
 		switch node.Kind {
 		case unstable.ArrayTable:
@@ -114,8 +125,8 @@ func lineOf(text string, key []string) int {
 			path = slices.Concat(table, path)
 		}
 		if len(path) > longest && len(path) <= len(key) && slices.Equal(path, key[:len(path)]) {
-			line, longest = at, len(path)
+			found, longest = at, len(path)
 		}
 	}
-	return line
+	return 1 + strings.Count(text[:found.Offset], "\n")
 }

@@ -30,7 +30,7 @@ func lines(r io.Reader) iter.Seq[line] {
 			text, tooLong, err := readLine(reader)
 			next := line{number: number, text: text}
 			switch {
-			case err != nil && err != io.EOF:
+			case err != nil && err != io.EOF && !tooLong:
 				next.err = fault.New(fault.Failure, "reading stdin: %w", err)
 			case tooLong:
 				next.err = fault.New(fault.Usage, "the line is longer than the limit of %s", plaintext.Size(command.MaxLineBytes)).
@@ -42,8 +42,11 @@ func lines(r io.Reader) iter.Seq[line] {
 				next.err = checkLine(text)
 			}
 			blank := next.err == nil && strings.TrimSpace(text) == ""
-			if first = first && blank; !blank && !yield(next) || err != nil {
+			if first = first && blank; !blank && !yield(next) || err != nil && !errors.Is(err, bufio.ErrBufferFull) {
 				return
+			}
+			for errors.Is(err, bufio.ErrBufferFull) { // the rest of a line that was too long
+				_, err = reader.ReadSlice('\n')
 			}
 		}
 	}
@@ -65,16 +68,17 @@ func checkLine(text string) error {
 	return nil
 }
 
+// readLine stops as soon as a line is too long, with bufio.ErrBufferFull if more of it remains.
 func readLine(reader *bufio.Reader) (text string, tooLong bool, err error) {
 	var whole []byte
 	for {
 		piece, err := reader.ReadSlice('\n')
-		if tooLong = tooLong || len(whole)+len(bytes.TrimRight(piece, "\r\n")) > command.MaxLineBytes; tooLong {
-			whole, piece = nil, nil
+		if len(whole)+len(bytes.TrimRight(piece, "\r\n")) > command.MaxLineBytes {
+			return "", true, err
 		}
 		whole = append(whole, piece...)
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return string(bytes.TrimRight(whole, "\r\n")), tooLong, err
+			return string(bytes.TrimRight(whole, "\r\n")), false, err
 		}
 	}
 }

@@ -16,7 +16,10 @@ import (
 	"agentutils/lib/session"
 )
 
-const maxSchemaBytes = 1 << 20
+const (
+	maxSchemaBytes = 1 << 20
+	maxSchemaDepth = 200 // of brackets; reading takes time in proportion to size times depth
+)
 
 // schema is the JSON Schema that the answer must meet. It is checked here, so it works with any provider.
 type schema struct {
@@ -29,6 +32,9 @@ func loadSchema(path string) (*schema, error) {
 	text, err := plaintext.ReadFile(path, maxSchemaBytes)
 	if err != nil {
 		return nil, fault.New(fault.Usage, "--schema: %w", err).Hint(hint)
+	}
+	if nesting(text) > maxSchemaDepth {
+		return nil, fault.New(fault.Usage, "%s is nested deeper than the limit of %d", path, maxSchemaDepth).Hint("move its parts to $defs")
 	}
 	var parsed jsonschema.Schema
 	if err := json.Unmarshal([]byte(text), &parsed); err != nil {
@@ -49,6 +55,21 @@ func loadSchema(path string) (*schema, error) {
 	return &schema{compact.String(), resolved}, err
 }
 
+// nesting returns how deep JSON text goes, as far as it is valid.
+func nesting(text string) (deepest int) {
+	tokens := json.NewDecoder(strings.NewReader(text))
+	for depth := 0; ; deepest = max(deepest, depth) {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return deepest
+		case token == json.Delim('{') || token == json.Delim('['):
+			depth++
+		case token == json.Delim('}') || token == json.Delim(']'):
+			depth--
+		}
+	}
+}
+
 // checkUsable finds what would otherwise show only after the model has done its work, or never.
 func checkUsable(parsed *jsonschema.Schema) error {
 	probe, err := (&jsonschema.Schema{Schema: parsed.Schema}).Resolve(nil)
@@ -61,7 +82,32 @@ func checkUsable(parsed *jsonschema.Schema) error {
 	if encoded, _ := json.Marshal(known); len(parsed.Extra) > 0 && (string(encoded) == "true" || string(encoded) == "{}") {
 		return errors.New("it has no JSON Schema keyword, so it would accept any answer")
 	}
+	checked := map[*jsonschema.Schema]bool{}
+	for _, start := range slices.Concat([]*jsonschema.Schema{parsed}, slices.Collect(maps.Values(parsed.Defs)), slices.Collect(maps.Values(parsed.Definitions))) {
+		if loops(parsed, start, checked) {
+			return errors.New("a $ref leads back to itself without going into a property or an item")
+		}
+	}
 	return checkTypes(parsed)
+}
+
+// loops reports whether validating a value against s would never end. checked
+// holds false for the schemas that are being followed, and true for those that end.
+func loops(root, s *jsonschema.Schema, checked map[*jsonschema.Schema]bool) bool {
+	if ends, met := checked[s]; s == nil || met {
+		return met && !ends
+	}
+	checked[s] = false
+	next := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Not, s.If, s.Then, s.Else})
+	if s.Ref == "#" {
+		next = append(next, root)
+	} else if name, ok := strings.CutPrefix(s.Ref, "#/$defs/"); ok {
+		next = append(next, root.Defs[name])
+	} else if name, ok := strings.CutPrefix(s.Ref, "#/definitions/"); ok {
+		next = append(next, root.Definitions[name])
+	}
+	checked[s] = !slices.ContainsFunc(next, func(part *jsonschema.Schema) bool { return loops(root, part, checked) })
+	return !checked[s]
 }
 
 // checkTypes finds a mistyped type name, which no answer could meet.

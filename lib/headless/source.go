@@ -28,7 +28,8 @@ func (s Source) read(ctx context.Context, batch, mayBeEmpty bool) (input session
 		return input, fault.New(fault.Usage, "the prompt: %w", problem).Hint("check the encoding of your terminal or script")
 	}
 	if s.File != "" {
-		if input.Typed, err = plaintext.ReadFile(s.File, session.MaxPromptBytes); err != nil {
+		input.Typed, err = untilStopped(ctx, func() (string, error) { return plaintext.ReadFile(s.File, session.MaxPromptBytes) })
+		if err != nil {
 			return input, fault.New(fault.Usage, "--prompt-file: %w", err).Hint("name a readable text file")
 		}
 		if strings.TrimSpace(input.Typed) == "" {
@@ -66,21 +67,27 @@ func (n *noticeSilence) Read(p []byte) (int, error) {
 	return os.Stdin.Read(p)
 }
 
-func readStdin(ctx context.Context) (string, error) {
+// untilStopped gives up on a read, which from a pipe can take any time, when ctx ends.
+func untilStopped(ctx context.Context, read func() (string, error)) (string, error) {
 	var text string
 	done := make(chan error, 1)
 	go func() {
 		var err error
-		text, err = plaintext.Read(&noticeSilence{}, session.MaxPromptBytes)
+		text, err = read()
 		done <- err
 	}()
 	select {
 	case <-ctx.Done():
 		return "", context.Cause(ctx)
 	case err := <-done:
-		if err != nil {
-			return "", fault.New(fault.Usage, "stdin: %w", err).Hint("save it to a file and ask the agent to read the parts that it needs, or use -n")
-		}
+		return text, err
+	}
+}
+
+func readStdin(ctx context.Context) (string, error) {
+	text, err := untilStopped(ctx, func() (string, error) { return plaintext.Read(&noticeSilence{}, session.MaxPromptBytes) })
+	if err != nil {
+		return "", fault.New(fault.Usage, "stdin: %w", err).Hint("save it to a file and ask the agent to read the parts that it needs, or use -n")
 	}
 	if strings.TrimSpace(text) == "" {
 		return "", nil

@@ -3,6 +3,7 @@ package headless
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"regexp"
@@ -12,6 +13,7 @@ import (
 
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
+	"agentutils/lib/plaintext"
 	"agentutils/lib/session"
 )
 
@@ -46,10 +48,15 @@ func (t *template) fill(line string) (*event.Message, error) {
 		return &m, nil
 	}
 	var pairs []string
+	size := 0
 	for _, f := range t.fields {
 		value, err := lookUp(line, f.path)
 		if err != nil {
 			return nil, err
+		}
+		if size += len(value); size > session.MaxPromptBytes {
+			return nil, fault.New(fault.Usage, "the line's values make the prompt larger than the limit of %s", plaintext.Size(session.MaxPromptBytes)).
+				Hint("give the agent the name of a file instead")
 		}
 		pairs = append(pairs, f.marker, value)
 	}
@@ -62,7 +69,7 @@ func lookUp(line, path string) (string, error) {
 	if path == "." {
 		return line, nil
 	}
-	if !gjson.Valid(line) {
+	if !json.Valid([]byte(line)) { // unlike gjson's check, it limits nesting
 		return "", fault.New(fault.Usage, "the line is not JSON, so it has no %s", path).Hint("give one JSON record per line, with no comma after it, or use {{.}} for plain text")
 	}
 	value := gjson.Get(line, strings.TrimPrefix(path, ".")) // as those who know jq write it

@@ -11,8 +11,9 @@ import (
 // system allows, it has no name until it is complete, so a crash rarely leaves it behind.
 type draft struct {
 	*os.File
-	path  string
-	shown bool // whether it exists under path
+	target string
+	path   string
+	shown  bool // whether it exists under path
 }
 
 // draftPath follows from the change alone, so that whoever has a record of that can find the draft.
@@ -24,24 +25,29 @@ func draftPath(target, digest string) string {
 func Tidy(path, digest string) { _ = os.Remove(draftPath(path, digest)) }
 
 func newDraft(target string, content Content, mode fs.FileMode) (*draft, error) {
-	d := &draft{path: draftPath(target, content.Digest())}
+	d := &draft{target: target, path: draftPath(target, content.Digest())}
 	_ = os.Remove(d.path) // from an attempt that was killed
 	var err error
 	if d.File, err = openUnnamed(filepath.Dir(target), mode); err != nil {
 		d.File, err = os.OpenFile(d.path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 		d.shown = true
 	}
+	return d, d.explain(err)
+}
+
+// explain names the file that the user knows.
+func (d *draft) explain(err error) error {
 	if failure, ok := err.(*fs.PathError); ok {
-		failure.Path = target
+		failure.Path = d.target
 	}
-	return d, err
+	return err
 }
 
 func (d *draft) fill(content []byte) error {
 	if _, err := d.Write(content); err != nil {
-		return err
+		return d.explain(err)
 	}
-	return d.Sync()
+	return d.explain(d.Sync())
 }
 
 func (d *draft) show() error {

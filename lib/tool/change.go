@@ -3,12 +3,14 @@ package tool
 import (
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"sync"
 	"unicode"
 
 	"github.com/aymanbagabas/go-udiff"
 
+	"agentutils/lib/config"
 	"agentutils/lib/event"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/safefile"
@@ -63,6 +65,10 @@ func (w *Workspace) planChange(path string, revise reviser) (Plan, error) {
 func (w *Workspace) newChange(file target, revise reviser) (c change, err error) {
 	if err := file.check(); err != nil {
 		return change{}, err
+	}
+	// Writing would bring back, nearly empty, a project that someone has removed.
+	if _, err := os.Stat(w.Dir); err != nil && config.Within(w.Dir, file.path) {
+		return change{}, fmt.Errorf("the working folder is gone: %w", err)
 	}
 	if c.before, err = safefile.Read(file.real); err != nil {
 		return change{}, err

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -34,6 +35,10 @@ type grepArguments struct {
 	FilesOnly bool   `json:"files_only"`
 	Ignored   bool   `json:"ignored"`
 	Offset    int    `json:"offset"`
+
+	// Not offered, but models send them by habit, and passing over them would give a wrong result.
+	Include    string `json:"include"`
+	IgnoreCase bool   `json:"-i"`
 }
 
 func (w *Workspace) grepTool() Tool {
@@ -46,6 +51,9 @@ func (w *Workspace) grepTool() Tool {
 }
 
 func (w *Workspace) planGrep(args grepArguments) (Plan, error) {
+	if args.Glob = cmp.Or(args.Glob, args.Include); args.IgnoreCase {
+		args.Pattern = "(?i)" + args.Pattern
+	}
 	pattern, err := search.Compile(args.Pattern)
 	if err != nil {
 		return Plan{}, fmt.Errorf("%w. Lines are matched one at a time, with no look-around. For plain text use %s", err, plaintext.Line(regexp.QuoteMeta(args.Pattern), 200))

@@ -102,3 +102,19 @@ func TestGlob(t *testing.T) {
 	d.gives("glob", with{"pattern": "many/*"}, "many/499\n[There are 501 files. Continue with offset=501.]")
 	d.gives("glob", with{"pattern": "many/*", "offset": 501}, "many/500\n")
 }
+
+func TestGrepTakesTheArgumentsThatModelsSendByHabit(t *testing.T) {
+	w := &Workspace{Dir: t.TempDir()}
+	for _, name := range []string{"a.txt", "b.go"} {
+		if err := os.WriteFile(w.Dir+"/"+name, []byte("hi\n"), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	plan, err := w.grepTool().Prepare([]byte(`{"pattern":"HI","-i":true,"include":"*.txt"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if out, err := plan.Run(t.Context()); err != nil || !strings.Contains(out.Text, "a.txt") || strings.Contains(out.Text, "b.go") {
+		t.Errorf("got %q, %v", out.Text, err)
+	}
+}

@@ -70,7 +70,7 @@ func decode[A any](arguments json.RawMessage, schema string, into *A) error {
 	}
 	err := json.Unmarshal(arguments, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the argument %s cannot be a %s", wrong.Field, wrong.Value)
+		return fmt.Errorf("the argument %s cannot be a JSON %s", wrong.Field, wrong.Value)
 	}
 	return err
 }
