@@ -114,6 +114,7 @@ func TestTextInAnotherEncodingIsNeverMangled(t *testing.T) {
 
 	w.Sh("agent-run < latin1").Exits(0).Prints(`caf\xE9`).Says("not all UTF-8")
 	equal(t, "items", column(w.Sh("agent-run --each '{{.}}' < latin1").Exits(1).Says("line 2: the byte 0xE9"), "text"), "# one|")
+	w.Sh("agent-run --session job go && agent-send job < latin1 && agent-run --session job").Exits(0).Prints(`caf\xE9`)
 	w.Write("utf16", "\xff\xfec\x00a\x00f\x00\xe9\x00\r\x00x\x00")
 	w.Sh("agent-run --prompt-file utf16").Exits(0).Prints("café\nx")
 	w.Config("theme = 'caf\xe9'")
@@ -136,6 +137,7 @@ func TestUnusableInputIsRefusedBeforeAnyRequest(t *testing.T) {
 		"agent-run go --schema loop":                                       "leads back to itself",
 		"agent-run go --schema /dev/zero":                                  "limit of 1 MB",
 		"agent-run go --system-prompt-file /dev/zero":                      "limit of 1 MB",
+		"agent-run go --system-prompt-file /dev/null":                      "is empty",
 		"agent-run --prompt-file /dev/zero":                                "limit of 16 MB",
 		"agent-run go < /dev/zero":                                         "limit of 16 MB",
 		"agent-send job < /dev/zero":                                       "limit of 1 MB",

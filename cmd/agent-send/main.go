@@ -96,6 +96,7 @@ func readBody(target string, words []string) (string, error) {
 	if strings.TrimSpace(input) == "" {
 		return "", misuse("the message on stdin is empty")
 	}
+	input = command.EscapeStdin(input)
 	parts := []string{strings.TrimSuffix(strings.TrimSuffix(body, "-"), " "), input}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "\n\n"), nil
 }

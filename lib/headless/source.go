@@ -95,10 +95,5 @@ func readStdin(ctx context.Context) (string, error) {
 	if strings.ContainsRune(text, 0) {
 		return "", fault.New(fault.Usage, "stdin is not text: it has NUL bytes").Hint("convert it to UTF-8, or mention an image as @path")
 	}
-	// A diff or a log may hold files in several encodings, so it is not refused.
-	text, strays := plaintext.Escape(text)
-	if strays > 0 {
-		command.Say(`stdin is not all UTF-8; the model gets each other byte (%d) as \xNN`, strays)
-	}
-	return text, nil
+	return command.EscapeStdin(text), nil
 }

@@ -65,7 +65,7 @@ func OpenBatch(ctx context.Context, options Options) (*Session, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.newTurn().loadTools(ctx); err != nil {
+	if err := cmp.Or(s.tidyItems(), s.newTurn().loadTools(ctx)); err != nil {
 		return nil, s.abandon(ctx, err)
 	}
 	s.setActivity(store.Busy, "")

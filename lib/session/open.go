@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"strings"
 
 	"agentutils/lib/agent"
 	"agentutils/lib/command"
@@ -36,6 +37,9 @@ func openSession(ctx context.Context, options Options, worktreePerItem bool) (*S
 	if options.SystemPromptFile != "" {
 		if ownPrompt, err = plaintext.ReadFile(options.SystemPromptFile, maxSystemPromptBytes); err != nil {
 			return nil, fault.New(fault.Usage, "--system-prompt-file: %w", err).Hint("name a readable text file")
+		}
+		if strings.TrimSpace(ownPrompt) == "" {
+			return nil, fault.New(fault.Usage, "the system prompt file %s is empty", options.SystemPromptFile).Hint("write the instructions into it, or leave the flag out")
 		}
 	}
 	st, err := store.Open(paths.State)
@@ -173,6 +177,7 @@ func (s *Session) resume(ctx context.Context, past store.Session, dir string) (e
 		return err
 	}
 	s.follow(log)
+	tidyDrafts(log)
 
 	home := s.record.Workspace
 	if _, gone := config.Workspace(home); gone == nil && home != dir && s.options.Dir == "" && s.worktree == nil {

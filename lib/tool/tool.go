@@ -70,7 +70,11 @@ func decode[A any](arguments json.RawMessage, schema string, into *A) error {
 	}
 	err := json.Unmarshal(arguments, into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return fmt.Errorf("the argument %s cannot be a JSON %s", wrong.Field, wrong.Value)
+		article := "a"
+		if wrong.Value == "array" || wrong.Value == "object" {
+			article = "an"
+		}
+		return fmt.Errorf("the argument %s cannot be %s %s", wrong.Field, article, wrong.Value)
 	}
 	return err
 }
