@@ -67,6 +67,9 @@ func send(c *cli.Context) error {
 	if err != nil {
 		return err
 	}
+	if len(targets) == 0 {
+		return misuse("stdin names no session, so nothing was sent")
+	}
 	var failure error
 	for _, target := range targets {
 		q := host.Send{To: target, Body: body, Key: c.String("id"), Wait: c.Bool("wait"), Now: c.Bool("now"), Wake: c.Bool("wake")}

@@ -84,7 +84,11 @@ Examples:
 			if c.IsSet("name") && !c.Bool("fork") {
 				return misuse(c, "--name is for the copy that --fork makes")
 			}
-			return start(c, "resumed", host.Request{Resume: &host.Resume{
+			did := "resumed"
+			if c.Bool("fork") {
+				did = "started the copy"
+			}
+			return start(c, did, host.Request{Resume: &host.Resume{
 				Session: ref, Prompt: c.String("prompt"), Attach: c.Bool("attach"), Fork: c.Bool("fork"), Name: c.String("name"), Terms: askedTerms(c),
 			}})
 		},

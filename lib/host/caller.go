@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"agentutils/lib/config"
 	"agentutils/lib/fault"
@@ -149,17 +150,17 @@ func (d Desk) escalates(target store.Session) (bool, error) {
 	return !replying, err
 }
 
-// nextHop returns the hop count of the caller's next message.
-func (d Desk) nextHop() (int, error) {
+// nextHop returns the chain as the caller's next message leaves it.
+func (d Desk) nextHop() (store.Chain, error) {
 	if d.Caller.isUser() {
-		return 0, nil
+		return store.Chain{Origin: time.Now().UnixMilli()}, nil
 	}
-	hops, err := d.Store.Hops(d.Caller.Session.ID, d.Caller.Since)
-	if err == nil && hops >= maxHops {
+	chain, err := d.Store.Chain(d.Caller.Session.ID, d.Caller.Since)
+	if chain.Hops++; err == nil && chain.Hops > maxHops {
 		err = fault.New(fault.Stopped, "agents have passed %d messages in a row with no word from a person", maxHops).
 			Hint("end your turn; a message from the user lets it go on")
 	}
-	return hops + 1, err
+	return chain, err
 }
 
 // checkRoom refuses to start one more session below the caller, if its tree is at a limit.

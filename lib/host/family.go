@@ -46,8 +46,44 @@ func (d Desk) Settle(result event.Result, tell bool) error {
 	return d.Store.SettleMail(d.Caller.Session.ID, result)
 }
 
+// adopt makes the caller answer for a session that it starts, unless that session is above it.
+func (d Desk) adopt(id string, how launch) error {
+	if d.Caller.isUser() {
+		return d.GiveBack(id)
+	}
+	above, err := d.isAbove(id, d.Caller.Session)
+	switch {
+	case above && how.attach:
+		return fault.New(fault.Usage, "a session cannot be attached below one of its own children").Hint("leave out --attach")
+	case above || err != nil:
+		return err
+	}
+	self, borrowed := d.Caller.Session.ID, false
+	err = d.Store.Update(id, func(s *store.Session) {
+		borrowed = s.StartedBy == "" && !how.isNew
+		if s.StartedBy = self; how.attach {
+			s.Parent = self
+		}
+	})
+	if err != nil || !borrowed {
+		return err
+	}
+	return d.Store.UpdateHosting(id, func(h *store.Hosting) { h.Borrowed = true })
+}
+
+// GiveBack ends an agent's hold on a session of the user's that it once resumed.
+func (d Desk) GiveBack(id string) error {
+	if h, err := d.Store.Hosting(id); err != nil || !h.Borrowed {
+		return err
+	}
+	if err := d.Store.Update(id, func(s *store.Session) { s.StartedBy = "" }); err != nil {
+		return err
+	}
+	return d.Store.UpdateHosting(id, func(h *store.Hosting) { h.Borrowed = false })
+}
+
 // AdmitNested puts a session that a command of the caller's has opened below the caller.
-func (d Desk) AdmitNested(s store.Session) error {
+func (d Desk) AdmitNested(s store.Session, isNew bool) error {
 	if d.Caller.outrankedBy(s) {
 		return fault.New(fault.Unapproved, "this session would have more permission than %s, which runs it", called(d.Caller.Session)).
 			Hint("give it the same --agent and --sandbox, or use agent-session new")
@@ -55,7 +91,7 @@ func (d Desk) AdmitNested(s store.Session) error {
 	if err := d.checkRoom(); err != nil {
 		return err
 	}
-	return d.adopt(s.ID, false)
+	return d.adopt(s.ID, launch{isNew: isNew})
 }
 
 // Abandon answers the messages that an earlier owner of the caller's session took and did not finish.

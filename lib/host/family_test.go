@@ -44,6 +44,34 @@ func TestHeadlessParentStaysForTheReport(t *testing.T) {
 	}
 }
 
+func TestHeadlessParentIsStoppedWhileItWaits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	parent := w.Start("agent-run", "--yolo", "--session", "lead", `RUN<agent-session new --attach --cwd . --prompt HO""LD" REPLY<late>" --get id>`)
+	w.Until("it waits", func() bool { return w.row("lead").Get("activity").Str == "idle" })
+	same(t, "signal", parent.Process.Signal(syscall.SIGTERM) == nil, true)
+	parent.Finish().Exits(3).Says("SIGTERM")
+}
+
+func TestUserGetsBackASessionThatAnAgentRan(t *testing.T) {
+	t.Parallel()
+	for _, borrow := range []string{"agent-send --wake --wait mine hi", "agent-session resume mine && agent-session stop mine", "agent-run --resume mine hi"} {
+		w := newWorld(t)
+		w.Sh("AGENT_TERMINAL_KEY=desk agent-run older && AGENT_TERMINAL_KEY=desk agent-run --session mine hello").Exits(0)
+		w.host("lead", "--yolo")
+		w.ask("lead", "RUN<"+borrow+">")
+		same(t, "its starter", w.await("mine", "ended").Get("startedBy").Str, w.row("lead").Get("id").Str)
+
+		run := w.Start("sh", "-c", "AGENT_TERMINAL_KEY=desk agent-run --resume mine HOLD")
+		w.untilTold("HOLD")
+		same(t, "it goes on", w.row("mine").Get("activity").Str, "busy")
+		w.ask("lead", "RUN<agent-session stop mine>")
+		same(t, "refusals", w.timesTold("only itself and those it started"), 1)
+		w.release()
+		run.Finish().Exits(0)
+	}
+}
+
 func TestParentHearsOfTrouble(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
@@ -133,7 +161,10 @@ func TestRingsEnd(t *testing.T) {
 	w.untilTold("50 messages in a row")
 	w.await("a", "idle")
 	same(t, "messages", w.timesTold("\nRING\n"), 50)
-	holds(t, w.ask("a", "SEND<b|a person spoke>"), `for "b"`)
+	w.await("b", "idle")
+	// A word to one of them frees the other too.
+	holds(t, w.ask("a", "SEND<b|REPLY<a person spoke>>"), `for "b"`)
+	w.untilTold("\na person spoke\n")
 }
 
 func TestDepthAndNumberAreLimited(t *testing.T) {

@@ -30,8 +30,13 @@ const (
 	starting      = "starting" // the Detail of another vendor's agent until it shows a screen
 )
 
-// hostVariable holds the process id of a pane's first program, and the tmux id.
+// hostVariable holds the process id of a pane's first program, and the tmux id; in a woken run, "none".
 const hostVariable = "AGENT_PANE"
+
+const terminalVariable = "AGENT_TERMINAL_KEY"
+
+// Launched reports whether a Desk started this process, or one above it.
+func Launched() bool { return os.Getenv(hostVariable) != "" }
 
 // OwnPane returns the tmux id if this process is the one that a pane of ours runs, or else "".
 func OwnPane() string {
@@ -49,6 +54,7 @@ type launch struct {
 	terms  Terms
 	prompt string
 	attach bool
+	isNew  bool // it has never run
 }
 
 // handover is what a pane is told. It goes through a FIFO, because the environment holds keys.
@@ -61,7 +67,7 @@ type handover struct {
 // environ returns this process's environment, less what ties it to its own session and terminal.
 func environ(terms Terms) []string {
 	return append(without(os.Environ(), append(paneVariables, config.SessionVariable, relay.Variable, limitsVariable, hostVariable,
-		"AGENT_TERMINAL_KEY", "PWD", "OLDPWD")...), terms.Limits.Env()...)
+		terminalVariable, "PWD", "OLDPWD")...), terms.Limits.Env()...)
 }
 
 func without(env []string, names ...string) []string {
@@ -128,6 +134,27 @@ func (d Desk) launch(ctx context.Context, s store.Session, how launch) error {
 	if err := d.prepare(s, how); err != nil {
 		return err
 	}
+	prompt := mail.New(d.Caller.Session, s.ID, "", how.prompt)
+	if how.prompt != "" {
+		if prompt.Chain, err = d.nextHop(); err != nil {
+			return err
+		}
+		if err := d.Store.Post(prompt); err != nil {
+			return err
+		}
+	}
+	if err := d.runInPane(ctx, s, how.terms, lock); err != nil {
+		return cmp.Or(d.Store.Withdraw(prompt.ID), err) // or a second try would send it twice
+	}
+	return d.watch(s)
+}
+
+// runInPane gives up the lock on starts as soon as the session has an owner.
+func (d Desk) runInPane(ctx context.Context, s store.Session, terms Terms, lock io.Closer) error {
+	env := d.childEnv(terms)
+	if s.Terminal != "" { // --continue still finds it from there
+		env = append(env, terminalVariable+"="+s.Terminal)
+	}
 	fifo := filepath.Join(d.Paths.State, "start-"+s.Host)
 	pipe, err := relay.Listen(fifo)
 	if err != nil {
@@ -136,7 +163,7 @@ func (d Desk) launch(ctx context.Context, s store.Session, how launch) error {
 	defer pipe.Close()
 	defer os.Remove(fifo)
 	go func() { // it may be more than the FIFO holds
-		_ = json.NewEncoder(pipe).Encode(handover{s.ID, s.Host, s.Tool, s.Workspace, how.terms, d.childEnv(how.terms)})
+		_ = json.NewEncoder(pipe).Encode(handover{s.ID, s.Host, s.Tool, s.Workspace, terms, env})
 	}()
 
 	pid, err := d.tmux().start(s.Host, cmp.Or(s.Name, s.Tool), Program("agent-session"), PaneVerb, fifo)
@@ -152,7 +179,7 @@ func (d Desk) launch(ctx context.Context, s store.Session, how launch) error {
 		err = d.untilUp(ctx, s, pid, func(s store.Session) bool { return up(s) && s.Detail != starting })
 		if err == nil {
 			d.tmux().release(s.Host)
-			return d.watch(s)
+			return nil
 		}
 	}
 	screen, _ := d.tmux().screen(s.Host, "-J", "-S", "-50")
@@ -166,10 +193,10 @@ func (d Desk) prepare(s store.Session, how launch) error {
 	if err := d.checkRoom(); err != nil {
 		return err
 	}
-	if err := d.adopt(s.ID, how.attach); err != nil {
+	if err := d.adopt(s.ID, how); err != nil {
 		return err
 	}
-	if err := d.Store.Update(s.ID, func(stored *store.Session) {
+	return d.Store.Update(s.ID, func(stored *store.Session) {
 		stored.Host, stored.Hidden, stored.Activity, stored.Detail, stored.PID = s.Host, false, store.Ended, "", 0
 		if s.Tool != store.OwnTool { // what it may ask of others
 			stored.Level, stored.Sandbox = policy.ModeSmartApprove.Level(), how.terms.Sandbox
@@ -177,10 +204,7 @@ func (d Desk) prepare(s store.Session, how launch) error {
 				stored.Level = min(stored.Level, d.Caller.Session.Level)
 			}
 		}
-	}); err != nil {
-		return err
-	}
-	return d.postPrompt(s.ID, how.prompt)
+	})
 }
 
 func (d Desk) untilUp(ctx context.Context, s store.Session, pid int, up func(store.Session) bool) error {
@@ -246,59 +270,4 @@ func Pane(ctx context.Context, fifo string) error {
 		_ = os.Setenv(name, value) // fails only for a name that no program could read
 	}
 	return keep(ctx, h)
-}
-
-// wake starts an ended session for the sake of its mail: ours headless, another vendor's in tmux.
-func (d Desk) wake(ctx context.Context, s store.Session) error {
-	terms, err := d.readmit(ctx, s, Terms{})
-	if err != nil {
-		return err
-	}
-	if _, err := d.Store.TakeWake(s.ID); err != nil {
-		return err
-	}
-	if s.Tool != store.OwnTool {
-		if err := d.launch(ctx, s, launch{terms: terms}); fault.CodeOf(err) != fault.Busy {
-			return err
-		}
-		return nil
-	}
-	if err := d.adopt(s.ID, false); err != nil {
-		return err
-	}
-	log, err := os.CreateTemp(d.Paths.State, "wake")
-	if err != nil {
-		return err
-	}
-	defer log.Close()
-	_ = os.Remove(log.Name())
-	pid, err := d.RunDetached(s, terms, log)
-	if err != nil {
-		return err
-	}
-	return d.until(ctx, s.ID, func() (bool, []int, error) {
-		if mail.Running(pid) {
-			return mail.Ring(d.Paths.State, s.ID), []int{pid}, nil
-		}
-		if stuck, err := d.Store.HasMail(s.ID); !stuck {
-			return true, nil, err
-		}
-		output, _ := io.ReadAll(io.NewSectionReader(log, 0, 1<<16))
-		return true, nil, failedStart(s, string(output))
-	})
-}
-
-// RunDetached starts a headless run of a session's mail that outlives this process. log may be nil.
-func (d Desk) RunDetached(s store.Session, terms Terms, log *os.File) (pid int, err error) {
-	terms.Agent = ""
-	run := exec.Command(Program("agent-run"), append(terms.flags(), "--no-stdin", "--if-busy=wait", "--resume="+s.ID)...)
-	run.Dir, run.Env, run.SysProcAttr = s.Workspace, d.childEnv(terms), &syscall.SysProcAttr{Setsid: true}
-	if log != nil {
-		run.Stderr = log
-	}
-	if err := run.Start(); err != nil {
-		return 0, err
-	}
-	go func() { _ = run.Wait() }() // its log says how it went
-	return run.Process.Pid, nil
 }

@@ -65,7 +65,7 @@ func (d Desk) send(ctx context.Context, q Send, r *Response) error {
 	m := mail.New(d.Caller.Session, target.ID, q.Key, q.Body)
 	// A sender that waits does the waking itself.
 	m.Urgent, m.Awaited, m.Wake = q.Now, q.Wait, q.Wake && !q.Wait
-	if m.Hops, err = d.nextHop(); err != nil {
+	if m.Chain, err = d.nextHop(); err != nil {
 		return err
 	}
 	if err := d.checkReceiver(target, q.Wait); err != nil {

@@ -41,6 +41,7 @@ func TestBadMessagesAreRefused(t *testing.T) {
 	w.Run("agent-send").Exits(1).Says("no target")
 	w.Run("agent-send", "", "hi").Exits(1).Says("no target")
 	w.Run("agent-send", "nobody", "hi").Exits(1).Says("no session matches")
+	w.Pipe("", "agent-send", "-", "hi").Exits(1).Says("nothing was sent")
 	w.Run("agent-send", "a", " ").Exits(1).Says("empty")
 	w.Pipe("", "agent-send", "a", "review this", "-").Exits(1).Says("empty")
 	w.Pipe("a\x00b", "agent-send", "a").Exits(1).Says("not text")

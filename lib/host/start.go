@@ -14,7 +14,6 @@ import (
 
 	"agentutils/lib/config"
 	"agentutils/lib/fault"
-	"agentutils/lib/mail"
 	"agentutils/lib/policy"
 	"agentutils/lib/store"
 )
@@ -75,11 +74,12 @@ func (d Desk) start(ctx context.Context, q Start, r *Response) error {
 	if err := d.Store.Create(&s); err != nil {
 		return err
 	}
-	return d.launchNew(ctx, s, launch{terms, q.Prompt, q.Attach}, r)
+	return d.launchNew(ctx, s, launch{terms: terms, prompt: q.Prompt, attach: q.Attach}, r)
 }
 
 // launchNew leaves nothing of a session that could not start.
 func (d Desk) launchNew(ctx context.Context, s store.Session, how launch, r *Response) error {
+	how.isNew = true
 	err := os.MkdirAll(s.Workspace, 0o777)
 	if err == nil {
 		err = d.launch(ctx, s, how)
@@ -175,7 +175,7 @@ func (d Desk) resume(ctx context.Context, q Resume, r *Response) error {
 	if err := d.approveWork(ctx, s, "resume "+called(s)+", which may do more than this session"); err != nil {
 		return err
 	}
-	how := launch{terms, q.Prompt, q.Attach}
+	how := launch{terms: terms, prompt: q.Prompt, attach: q.Attach}
 	if q.Fork {
 		if s, err = d.fork(s, q.Name); err != nil {
 			return err
@@ -250,36 +250,4 @@ func (d Desk) fork(from store.Session, name string) (store.Session, error) {
 		return fork, err
 	}
 	return fork, d.Store.UpdateHosting(fork.ID, func(h *store.Hosting) { h.ForkOf = original.Conversation })
-}
-
-// adopt makes the caller answer for a session that it starts, unless that session is above it.
-func (d Desk) adopt(id string, attach bool) error {
-	self := d.Caller.Session.ID
-	if d.Caller.isUser() {
-		return nil
-	}
-	above, err := d.isAbove(id, d.Caller.Session)
-	switch {
-	case above && attach:
-		return fault.New(fault.Usage, "a session cannot be attached below one of its own children").Hint("leave out --attach")
-	case above || err != nil:
-		return err
-	}
-	return d.Store.Update(id, func(s *store.Session) {
-		if s.StartedBy = self; attach {
-			s.Parent = self
-		}
-	})
-}
-
-// postPrompt queues a session's first message.
-func (d Desk) postPrompt(id, prompt string) (err error) {
-	if prompt == "" {
-		return nil
-	}
-	m := mail.New(d.Caller.Session, id, "", prompt)
-	if m.Hops, err = d.nextHop(); err != nil {
-		return err
-	}
-	return d.Store.Post(m)
 }

@@ -90,8 +90,11 @@ func (d Desk) stopOne(ctx context.Context, s store.Session) error {
 	if err != nil || !d.Store.Live(s.ID) {
 		return err
 	}
-	mail.AskToStop(d.Paths.State, s.ID)
-	if s.ID == d.Caller.Session.ID || d.untilEnded(ctx, s) == nil {
+	if s.ID == d.Caller.Session.ID {
+		mail.AskToStop(d.Paths.State, s.ID)
+		return nil
+	}
+	if d.askToEnd(ctx, s) == nil {
 		return nil
 	}
 	if s.Host == "" {
@@ -102,14 +105,17 @@ func (d Desk) stopOne(ctx context.Context, s store.Session) error {
 			_ = syscall.Kill(-pid, syscall.SIGKILL)
 		}
 	}
-	return d.untilEnded(ctx, s)
+	return d.askToEnd(ctx, s)
 }
 
-func (d Desk) untilEnded(ctx context.Context, s store.Session) error {
+// askToEnd asks until it is heard, for an owner that is still starting does not listen, and waits for the end.
+func (d Desk) askToEnd(ctx context.Context, s store.Session) error {
 	ctx, cancel := context.WithTimeout(ctx, stopPatience)
 	defer cancel()
+	heard := false
 	return d.until(ctx, s.ID, func() (bool, []int, error) {
 		row, err := d.row(s.ID)
+		heard = heard || mail.AskToStop(d.Paths.State, s.ID)
 		if errors.Is(err, store.ErrNotFound) {
 			err = nil
 		}

@@ -54,8 +54,10 @@ func TestLifeOfASession(t *testing.T) {
 	w.Run("agent-session", "stop", name).Exits(0).Prints(`"ended"`)
 	w.Run("agent-session", "stop", name).Exits(0)
 	w.Run("agent-session", "attach", name, "--print").Exits(1).Says("not running")
+	w.Run("agent-session", "resume", name, "--prompt", "again", "--model", "no/such").Exits(1).Says("did not start")
 	w.Run("agent-session", "resume", name, "--prompt", "again").Exits(0)
 	w.await(name, "idle")
+	same(t, "prompts", w.timesTold("again"), 1)
 	holds(t, w.log(name), "hello", "heard: again")
 	same(t, "the fork leaked", strings.Contains(w.log(name), "only the copy"), false)
 }

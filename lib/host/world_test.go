@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -53,8 +52,7 @@ func need(t testing.TB, what string, missing bool) {
 
 func newWorld(t testing.TB) *world {
 	t.Helper()
-	_, err := exec.LookPath("tmux")
-	need(t, "tmux", err != nil)
+	clitest.Need(t, "tmux")
 	held := make(chan struct{})
 	w := &world{World: clitest.New(t), release: sync.OnceFunc(func() { close(held) })}
 	w.model = llmtest.NewFunc(t, func(r llmtest.Request) llmtest.Reply {

@@ -71,9 +71,11 @@ func Ring(stateDir, session string) bool {
 	return err == nil || errors.Is(err, syscall.EAGAIN) // full of earlier rings
 }
 
-// AskToStop asks a session's owner to end. Unlike a signal, it cannot reach a
-// process that merely has the number of an earlier owner.
-func AskToStop(stateDir, session string) { _ = relay.Knock(bellPath(stateDir, session), ringStop) }
+// AskToStop asks a session's owner to end, and reports whether it heard. Unlike
+// a signal, it cannot reach a process that merely has the number of an earlier owner.
+func AskToStop(stateDir, session string) bool {
+	return relay.Knock(bellPath(stateDir, session), ringStop) == nil
+}
 
 // Signal is a flag that can be waited for. Raising it twice is the same as once.
 type Signal chan struct{}

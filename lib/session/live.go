@@ -26,10 +26,9 @@ type live struct {
 	movesSelf atomic.Bool // the model asked for the move, and goes on after it
 	tookMail  bool        // in this turn
 
-	home       string // the folder that it was opened in
-	started    int64
-	inherited  host.Limits
-	inheritErr error
+	home      string // the folder that it was opened in
+	started   int64
+	inherited host.Limits
 
 	hasChildren atomic.Bool
 	stopWatch   func() // guarded by mu, as is stopRelay
@@ -45,8 +44,8 @@ func (s *Session) desk() host.Desk {
 func (s *Session) startLive() (err error) {
 	l := &s.live
 	l.wake = mail.NewSignal()
-	s.obeyInheritedRules()
-	if err := cmp.Or(l.inheritErr, s.admitNested()); err != nil {
+	l.home = s.project.dir
+	if err := s.settleStarter(); err != nil {
 		return err
 	}
 	if l.bell, err = mail.OpenBell(s.paths.State, s.ID(), s.rung); err != nil {
@@ -71,9 +70,13 @@ func (s *Session) rung() {
 	s.live.wake.Raise()
 }
 
-// admitNested holds a session that another's command has opened to that one's limits.
-func (s *Session) admitNested() error {
+// settleStarter holds a session that another's command has opened to that one's limits,
+// and gives one that the user has opened back to them.
+func (s *Session) settleStarter() error {
 	id := os.Getenv(config.SessionVariable)
+	if id == "" && s.Record().StartedBy != "" && !host.Launched() {
+		return s.desk().GiveBack(s.ID())
+	}
 	if id == "" || id == s.ID() || !s.store.Live(id) {
 		return nil
 	}
@@ -81,7 +84,7 @@ func (s *Session) admitNested() error {
 	if err != nil {
 		return err
 	}
-	return host.Desk{Store: s.store, Paths: s.paths, Caller: host.Caller{Session: outer}}.AdmitNested(s.Record())
+	return host.Desk{Store: s.store, Paths: s.paths, Caller: host.Caller{Session: outer}}.AdmitNested(s.Record(), s.created)
 }
 
 // catchUp deals with what happened while the session had no owner.
@@ -233,7 +236,7 @@ func (s *Session) moveIfAsked() error {
 		if err == nil {
 			err = s.moveTo(context.Background(), hosting.MoveTo)
 		}
-		if s.obeyInheritedRules(); err != nil {
+		if err != nil {
 			s.Notify("cannot move to %s: %v", hosting.MoveTo, err)
 			outcome = "The move that you asked for failed: " + err.Error()
 		}

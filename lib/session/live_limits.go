@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"agentutils/lib/agent"
+	"agentutils/lib/config"
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
 	"agentutils/lib/host"
@@ -24,6 +25,19 @@ func (s *Session) budgets() []host.Budget {
 	return budgets
 }
 
+// inheritLimits binds a folder's configuration to the limits that this process was started under.
+func (s *Session) inheritLimits(cfg *config.Config) (err error) {
+	l := &s.top().live
+	if l.started == 0 {
+		l.started = time.Now().UnixMilli()
+		l.inherited, err = host.InheritedLimits()
+	}
+	if len(l.inherited.Rules) > 0 {
+		cfg.Tools = cfg.RulesWith(l.inherited.Rules)
+	}
+	return err
+}
+
 func midnight() int64 {
 	year, month, day := time.Now().Date()
 	return time.Date(year, month, day, 0, 0, 0, 0, time.Local).UnixMilli()
@@ -35,24 +49,7 @@ func (s *Session) limits() host.Limits {
 }
 
 // liveEnv lets commands find ours, and passes the limits on to the sessions that they open.
-// It is the first of this file to run for a folder, so it also takes on the inherited limits.
-func (s *Session) liveEnv() []string {
-	if l := &s.live; s.parent == nil && l.started == 0 {
-		l.started, l.home = time.Now().UnixMilli(), s.project.dir
-		l.inherited, l.inheritErr = host.InheritedLimits()
-	}
-	if rules := s.top().live.inherited.Rules; len(rules) > 0 && (s.parent == nil || s.project != s.parent.project) {
-		s.project.config.Tools = s.project.config.RulesWith(rules)
-	}
-	return append(host.PathEnv(), s.limits().Env()...)
-}
-
-// obeyInheritedRules makes the policy, which was built before liveEnv ran, read the rules again.
-func (s *Session) obeyInheritedRules() {
-	if len(s.live.inherited.Rules) > 0 {
-		s.policy.SetAgent(read(s, &s.agent))
-	}
-}
+func (s *Session) liveEnv() []string { return append(host.PathEnv(), s.limits().Env()...) }
 
 // overInheritedBudget checks the caps that are shared with other processes, which the meter cannot see.
 func (s *Session) overInheritedBudget() error {

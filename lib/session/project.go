@@ -41,6 +41,9 @@ func (s *Session) loadProject(ctx context.Context, dir string, trusted, trustedU
 	if p.config, err = config.Load(s.paths, p.folder.SettingDirs); err != nil {
 		return nil, err
 	}
+	if err := s.inheritLimits(p.config); err != nil {
+		return nil, err
+	}
 	if p.agents, err = policy.Agents(p.config, p.folder.SettingDirs); err != nil {
 		return nil, err
 	}

@@ -33,9 +33,15 @@ type Mail struct {
 	Urgent    bool   // may arrive in the middle of a turn
 	Awaited   bool   // gets a turn of its own, whose result is kept as its answer
 	Wake      bool   // starts the recipient if that ends without taking it
-	Hops      int    // how many messages led to this one since a person last spoke
 	Stage     Stage
 	Body      string // "" once delivered
+	Chain
+}
+
+// Chain is the run of messages that has followed from something a person wrote.
+type Chain struct {
+	Origin int64 // when they wrote it
+	Hops   int   // how many messages agents have passed since
 }
 
 // One turn takes at most this much of a backlog, and always one message.
@@ -44,7 +50,7 @@ const (
 	maxBatchBytes = 128 << 10
 )
 
-const selectMail = `SELECT number, id, recipient, sender, label, notice, urgent, awaited, wake, hops, stage, body FROM mail `
+const selectMail = `SELECT number, id, recipient, sender, label, notice, urgent, awaited, wake, hops, origin, stage, body FROM mail `
 
 // Post stores a message. If its id is known, nothing is stored and m gets the stage of the first copy.
 func (s *Store) Post(m *Mail) error { return s.write(func(tx conn) error { return post(tx, m) }) }
@@ -56,8 +62,8 @@ func post(tx conn, m *Mail) error {
 	err := tx.QueryRow("SELECT digest, stage, awaited FROM mail WHERE id = ?", m.ID).Scan(&known, &m.Stage, &awaited)
 	switch {
 	case errors.Is(err, sql.ErrNoRows):
-		_, err = tx.Exec("INSERT INTO mail VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '', ?)",
-			m.ID, m.Recipient, m.Sender, m.Label, m.Notice, m.Urgent, m.Awaited, m.Wake, m.Hops, digest, m.Body)
+		_, err = tx.Exec("INSERT INTO mail VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, 0, '', ?)",
+			m.ID, m.Recipient, m.Sender, m.Label, m.Notice, m.Urgent, m.Awaited, m.Wake, m.Hops, m.Origin, digest, m.Body)
 	case err != nil:
 	case known != digest:
 		return fault.New(fault.Usage, "that id was already used for a different message").Hint("give each message its own --id")
@@ -67,6 +73,14 @@ func post(tx conn, m *Mail) error {
 		return fault.New(fault.Usage, "that message was delivered without --wait, so no answer was kept").Hint("read it with agent-session show")
 	}
 	return err
+}
+
+// Withdraw removes a message that is still queued.
+func (s *Store) Withdraw(mailID string) error {
+	return s.write(func(tx conn) error {
+		_, err := tx.Exec("DELETE FROM mail WHERE id = ? AND stage = 0", mailID)
+		return err
+	})
 }
 
 // NextMail returns the oldest queued message of a session, or nil.
@@ -220,14 +234,16 @@ func (s *Store) TakeWake(id string) (bool, error) {
 	return taken > 0, err
 }
 
-// Hops returns the length of the longest chain of messages that has reached a
-// session since a time, or since the user's shell last wrote to it.
-func (s *Store) Hops(id string, since int64) (hops int, err error) {
+// Chain returns the newest chain that has reached a session, to which a person last wrote
+// at since. Each notice adds a hop, because it starts a turn as a message does.
+func (s *Store) Chain(id string, since int64) (c Chain, err error) {
 	err = s.read(func(db conn) error {
-		return db.QueryRow(`SELECT ifnull(max(hops) + sum(notice), 0) FROM mail WHERE recipient = ?1 AND stage > 0 AND delivered_at >= ?2
-			AND delivered_at >= (SELECT ifnull(max(delivered_at), 0) FROM mail WHERE recipient = ?1 AND sender = '')`, id, since).Scan(&hops)
+		return db.Get(&c, `WITH newest (began) AS (SELECT max(?2, ifnull(max(origin), 0)) FROM mail WHERE recipient = ?1 AND stage > 0)
+			SELECT (SELECT began FROM newest) AS origin,
+				ifnull(max(hops * (origin = began)) + sum(notice AND delivered_at >= began), 0) AS hops
+			FROM newest, mail WHERE recipient = ?1 AND stage > 0`, id, since)
 	})
-	return hops, err
+	return c, err
 }
 
 // Engaged returns the sessions attached below one, at any depth, that have a message to finish.

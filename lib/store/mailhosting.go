@@ -11,10 +11,11 @@ type Hosting struct {
 	ForkOf       string `db:"fork_of"` // that vendor's conversation to copy at the first start
 	MoveTo       string `db:"move_to"` // the folder to go to when the turn is over
 	Watched      bool   // its parent is to be told when it ends
+	Borrowed     bool   // it is the user's own, and StartedBy is an agent that only resumed it
 }
 
 func hostingOf(db conn, id string) (h Hosting, err error) {
-	err = db.Get(&h, "SELECT conversation, fork_of, move_to, watched FROM hosting WHERE session = ?", id)
+	err = db.Get(&h, "SELECT conversation, fork_of, move_to, watched, borrowed FROM hosting WHERE session = ?", id)
 	if errors.Is(err, sql.ErrNoRows) {
 		err = nil
 	}
@@ -38,7 +39,7 @@ func (s *Store) UpdateHosting(id string, change func(*Hosting)) error {
 			return err
 		}
 		change(&h)
-		_, err = tx.Exec("REPLACE INTO hosting VALUES (?, ?, ?, ?, ?)", id, h.Conversation, h.ForkOf, h.MoveTo, h.Watched)
+		_, err = tx.Exec("REPLACE INTO hosting VALUES (?, ?, ?, ?, ?, ?)", id, h.Conversation, h.ForkOf, h.MoveTo, h.Watched, h.Borrowed)
 		return err
 	})
 }
