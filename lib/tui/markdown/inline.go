@@ -1,8 +1,10 @@
 package markdown
 
 import (
+	"bytes"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/yuin/goldmark/ast"
 	"github.com/yuin/goldmark/extension"
@@ -24,11 +26,26 @@ var inlineParser = sync.OnceValue(func() parser.Parser {
 		parser.WithInlineParsers(
 			util.Prioritized(parser.NewCodeSpanParser(), 1),
 			util.Prioritized(parser.NewLinkParser(), 2),
-			util.Prioritized(parser.NewEmphasisParser(), 3),
+			util.Prioritized(emphasis{parser.NewEmphasisParser()}, 3),
 			util.Prioritized(extension.NewStrikethroughParser(), 4),
 		),
 	)
 })
+
+// emphasis leaves alone the signs in 2*3*4, x**2 and __init__.py, which CommonMark would swallow.
+type emphasis struct{ parser.InlineParser }
+
+func (e emphasis) Parse(parent ast.Node, block text.Reader, context parser.Context) ast.Node {
+	line, segment := block.PeekLine()
+	after := bytes.TrimLeft(line, string(line[:1]))
+	signs, before := len(line)-len(after), block.PrecendingCharacter()
+	inWord := before < utf8.RuneSelf && util.IsAlphaNumeric(byte(before)) && len(after) > 0 && util.IsAlphaNumeric(after[0])
+	if inWord || line[0] == '_' && signs > 1 {
+		block.Advance(signs)
+		return ast.NewTextSegment(segment.WithStop(segment.Start + signs))
+	}
+	return e.InlineParser.Parse(parent, block, context)
+}
 
 // inline styles the emphasis, code and links of one line.
 func inline(line string, base style.Style) []style.Span {

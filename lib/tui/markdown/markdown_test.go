@@ -25,8 +25,9 @@ func TestRender(t *testing.T) {
 		{"* one two three four five six\n  10. deep", "- one two three four\n  five six\n  10. deep"},
 		{"> quoted words that go on and on", "│ quoted words that go\n│ on and on"},
 		{"日本語日本語日本語日本語日本語", "日本語日本語日本語日本語\n日本語"},
-		{"1. run\n   ```sh\n   # **not** a heading, nor ever wrapped\n   ```\nafter", "1. run\n\n# **not** a heading, nor ever wrapped\n\nafter"},
-		{"````\n```\n````", "```"},
+		{"1. run\n   ```sh\n   # **not** a heading, nor ever wrapped\n   ```\nafter", "1. run\n┌─ sh\n# **not** a heading, nor ever wrapped\n└─\nafter"},
+		{"````\n```\n````", "┌─\n```\n└─"},
+		{"2*3*4, x**2+y**2 in __init__.py, **真**的 _so_", "2*3*4, x**2+y**2 in\n__init__.py, 真的 so"},
 		{"| a | n |\n|---|--:|\n| x \\| y | 10 |\nafter", "a       n\n─────  ──\nx | y  10\nafter"},
 		{"a | b\nnot a table", "a | b\nnot a table"},
 		{"|a|b|c|\n|-|-|-|\n|long long long|long long long|long long long|", "a: long long long\nb: long long long\nc: long long long"},
@@ -39,7 +40,7 @@ func TestRender(t *testing.T) {
 }
 
 func TestHighlight(t *testing.T) {
-	got := Render("```go\nif f(\"a\\\"//\") /* x\ny */ 1 // z\n```", 80)
+	got := Render("```go\nif f(\"a\\\"//\") /* x\ny */ 1 // z", 80)[1:]
 	want := []string{
 		style.Keyword.Paint("if") + " " + style.Name.Paint("f") + "(" + style.Good.Paint(`"a\"//"`) + ") " + style.Dim.Paint("/* x"),
 		style.Dim.Paint("y */") + " " + style.Accent.Paint("1") + " " + style.Dim.Paint("// z"),

@@ -83,8 +83,8 @@ func (b *blocks) line(line string, width int) []string {
 	text = strings.TrimRight(text, " ")
 	if b.fence != "" {
 		if strings.HasPrefix(text, b.fence) && strings.Trim(text, b.fence[:1]) == "" {
-			b.fence, b.gap = "", true
-			return nil
+			b.fence = ""
+			return b.emit(style.Dim.Paint("└─"))
 		}
 		return b.emit(style.Join(b.code.line(line[min(indent, b.fenceIndent):])))
 	}
@@ -97,7 +97,9 @@ func (b *blocks) line(line string, width int) []string {
 	case text == "":
 		b.gap = true
 	case fence != "":
-		b.fence, b.fenceIndent, b.code, b.gap = fence, indent, newHighlighter(text[len(fence):]), true
+		info := text[len(fence):]
+		b.fence, b.fenceIndent, b.code = fence, indent, newHighlighter(info)
+		lines = append(lines, b.emit(style.Fit(style.Dim.Paint(strings.TrimSpace("┌─ "+info)), width))...)
 	case text[0] == '|' || strings.Contains(text, " | ") && marker(text) == "":
 		b.table = []string{line}
 	default:
