@@ -1,7 +1,9 @@
 package main
 
 import (
+	"fmt"
 	"runtime"
+	"strings"
 	"testing"
 
 	"agentutils/lib/llmtest"
@@ -75,4 +77,25 @@ func TestPausedRunGoesOnInTheChat(t *testing.T) {
 	term := newTerminal(t, llmtest.Bash("touch a"), say("the end"))
 	term.Run("agent-run", "--on-approval", "pause", "go").Exits(4)
 	term.start("--resume", "latest").answer("\r").sees("the end")
+}
+
+func TestSubagentsShowProgressButNeverBetweenACallAndItsQuestion(t *testing.T) {
+	term, asked, end := newTerminal(t), make(chan struct{}), make(chan struct{})
+	term.UseModel(llmtest.NewFunc(t, func(r llmtest.Request) llmtest.Reply {
+		switch r.Messages()[0].Text + fmt.Sprint(len(r.Messages())) {
+		case "go1":
+			return llmtest.Reply{Calls: []llmtest.Call{{Name: "task", Arguments: `{"prompt":"quick"}`}, {Name: "task", Arguments: `{"prompt":"slow"}`}}}
+		case "quick1":
+			return llmtest.Reply{Text: "quick report", Hold: asked}
+		case "slow1":
+			return llmtest.Bash("touch a")
+		}
+		return llmtest.Reply{Text: "over", Hold: end}
+	}).URL)
+	term.start("--session", "s", "go").sees("Run this command?")
+	close(asked)
+	term.Until("the quick one has reported", func() bool { return strings.Contains(term.Run("agent-session", "export", "s").Stdout, "quick report") })
+	term.sees("enter confirms").press("Down").sees("❯ 2.").seesTimes("quick report", 0)
+	term.answer("1").sees("quick report", "◦ task slow", "↳ accept-edits: bash touch a")
+	close(end)
 }

@@ -45,6 +45,11 @@ func TestPickersAttachFilesSkillsAndCommands(t *testing.T) {
 	term.idle().enter("/modell x").sees("unknown command /modell", "did you mean /model?", "› /modell x")
 }
 
+func TestASentenceThatStartsLikeACommandIsGivenBack(t *testing.T) {
+	term := newTerminal(t).start().enter("/exit is broken").sees("takes no argument", "› /exit is broken")
+	term.press("Home").enter("why ").asked(0, "why /exit is broken")
+}
+
 func TestShellOutputBecomesContext(t *testing.T) {
 	term := newTerminal(t).start().enter("!echo $((6*7))").sees("▌ 42").idle()
 	term.enter("and?").told(0, `\n42`)

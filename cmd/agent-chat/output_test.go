@@ -67,3 +67,9 @@ func TestNoColor(t *testing.T) {
 func TestFailedTurnLeavesTheChatUsable(t *testing.T) {
 	newTerminal(t, llmtest.Reply{Status: 400}, say("better")).start("go").sees("✗ ", "400").idle().enter("again").sees("better")
 }
+
+func TestALongConversationIsShownWhole(t *testing.T) {
+	term := newTerminal(t)
+	storeConversation(term.World, 300, "Some words")
+	term.start("--resume", "long").seesTimes("Some words", 300).press("C-o").seesTimes("Some words", 600)
+}

@@ -112,7 +112,36 @@ func TestSignalsAndAClosedTerminalLoseNothing(t *testing.T) {
 	term.sees("exit 3, restored").start("--session", "s").sees("first half").enter("on").sees("second half").write("queued\rdraft").sees("› draft")
 	term.hangUp()
 	term.Until("it has ended", func() bool { return term.Run("agent-session", "ps").Stdout == "" })
-	term.start("--session", "s").sees("second half").press("Up").sees("› draft").press("Up").sees("› queued")
+	term.start("--session", "s").sees("second half", "↳ queued", "paused", "› draft").press("Enter").asked(2, "go", "on", "queued", "draft")
+}
+
+func TestRemovingAConversationLeavesNoneOfItsText(t *testing.T) {
+	const key = "test-key-0123456789abcdef"
+	term := newTerminal(t)
+	leave := func(draft string) {
+		term.write(draft).sees("› " + draft).signal(syscall.SIGTERM)
+		term.sees("exit 3")
+	}
+	stateHolds := func(text string) bool { return term.Run("grep", "-rq", text, term.Path("~/agent")).Code == 0 }
+	term.start()
+	leave("private " + key) // before there is a conversation
+	term.start("--session", "s").sees("› private ").enter(" sent").sees("done").idle()
+	leave("private draft")
+	if stateHolds(key) || !stateHolds("private draft") {
+		t.Error("the key was stored, or the draft was not")
+	}
+	term.start().seesTimes("private", 0).press("Up").sees("› private ", " sent").press("C-c", "C-d").sees("exit 0")
+	if term.Run("agent-session", "rm", "s").Exits(0); stateHolds("private") {
+		t.Error("its text is still in the state folder")
+	}
+}
+
+func TestAMessageDoesNotComeBackAsACommand(t *testing.T) {
+	term := newTerminal(t)
+	term.Run("agent-run", "!touch ran").Exits(0)
+	if term.start().press("Up", "Enter").told(1, "!touch ran"); term.Exists("ran") {
+		t.Error("it was run")
+	}
 }
 
 func TestWorktreeAtExit(t *testing.T) {
@@ -123,6 +152,8 @@ func TestWorktreeAtExit(t *testing.T) {
 	if list := term.Sh("git worktree list").Prints("[used]"); strings.Contains(list.Stdout, "clean") {
 		t.Errorf("left behind: %s", list.Stdout)
 	}
+	term.launch("--resume", "--worktree", "used")
+	term.sees("Resume ›").enter("").sees("▌ $ touch a").enter("!git branch --show-current").sees("▌ used")
 }
 
 func TestMailWakesAnIdleChat(t *testing.T) {

@@ -139,20 +139,36 @@ func BenchmarkKeystrokeWhileStreaming(b *testing.B) {
 	chat.typeAndErase()
 }
 
-func BenchmarkKeystrokeAfter5000Messages(b *testing.B) {
-	w := speedWorld(b)
+// storeConversation makes a session called long.
+func storeConversation(w *clitest.World, messages int, text string) {
 	var events []*event.Event
-	for i := range 5000 {
-		events = append(events, new(event.Of(&event.Message{Role: []event.Role{event.User, event.Assistant}[i%2], Content: strings.Repeat("Some *words*. ", 30)})))
+	for i := range messages {
+		events = append(events, new(event.Of(&event.Message{Role: []event.Role{event.User, event.Assistant}[i%2], Content: text})))
 	}
 	st, err := store.Open(w.Path("~/agent"))
 	if err != nil {
-		b.Fatal(err)
+		w.T.Fatal(err)
 	}
 	defer st.Close()
 	if err := st.Create(&store.Session{Name: "long", Workspace: w.Work}, events...); err != nil {
-		b.Fatal(err)
+		w.T.Fatal(err)
 	}
+}
+
+// BenchmarkResume5000Messages times from starting the process, through printing them all, to the prompt.
+func BenchmarkResume5000Messages(b *testing.B) {
+	w := speedWorld(b)
+	storeConversation(w, 5000, strings.Repeat("Some *words*. ", 30)+"\n```go\nfunc f() { return }\n```")
+	var cpu time.Duration
+	for b.Loop() {
+		cpu += launchBare(b, w, "--resume", "long").stop()
+	}
+	b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/life")
+}
+
+func BenchmarkKeystrokeAfter5000Messages(b *testing.B) {
+	w := speedWorld(b)
+	storeConversation(w, 5000, strings.Repeat("Some *words*. ", 30))
 	chat := launchBare(b, w, "--resume", "long")
 	defer chat.stop()
 	chat.typeAndErase()

@@ -35,6 +35,9 @@ func (r redactor) cleanMessage(m *event.Message) {
 	m.Content, m.Typed, m.Diff = r.clean(m.Content), r.clean(m.Typed), r.clean(m.Diff)
 }
 
+// Redact takes provider keys out of text that is to be stored.
+func (s *Session) Redact(text string) string { return read(s, &s.redactor).clean(text) }
+
 // commandEnv is our environment without the variables that hold provider keys, under any name.
 func (s *Session) commandEnv(p *project, keys []string) []string {
 	names, secrets := llm.KeyVariables(p.config), newRedactor(slices.Clone(keys))

@@ -28,7 +28,8 @@ type asking struct {
 	state    dialog.State
 	unbidden bool
 	armedAt  time.Time
-	typing   bool // the user is writing the draft, and keeps the keys until it is sent or left
+	held     []event.Event // printed later, so that nothing comes between a call and the question about it
+	typing   bool          // the user is writing the draft, and keeps the keys until it is sent or left
 }
 
 func (a *asking) armed(at time.Time) bool { return !a.typing && !at.Before(a.armedAt) }
@@ -44,6 +45,9 @@ func (c *chat) show(ctx context.Context, a *asking) bool {
 		c.step(nil)
 	}
 	c.asking = outer
+	for _, e := range a.held {
+		c.listen(e)
+	}
 	return a.state == dialog.Accepted
 }
 

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -163,19 +162,10 @@ func (c *chat) report(err error) {
 	}
 }
 
-// finish keeps what was not sent, closes the session and says how to come back.
+// finish closes the session and says how to come back.
 func (c *chat) finish() error {
-	unsent := slices.Concat(c.queue.Items, []queue.Item{{Text: c.draft.Text()}})
-	if c.editing != nil {
-		unsent = append(unsent, c.editing.draft)
-	}
-	for _, item := range unsent {
-		if strings.TrimSpace(item.Text) != "" {
-			c.report(c.history.Add(item.Text))
-		}
-	}
 	resume := c.resumeCommand()
-	err := c.session.Close()
+	err := c.closeSession()
 	c.session = nil
 	c.report(c.leaveWorktree())
 	if resume != "" {

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"agentutils/lib/fault"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/tui/dialog"
 	"agentutils/lib/tui/style"
@@ -37,7 +38,7 @@ func slashCommands() []slashCommand {
 		{"context", "", "", "show what fills the context", true, (*chat).contextParts},
 		{"skills", "", "", "list the skills", true, (*chat).skills},
 		{"mcp", "", "", "list the MCP servers", true, (*chat).mcpServers},
-		{"init", "", "", "write an AGENTS.md for this project", false, (*chat).initProject},
+		{"init", "", "[FOCUS]", "write an AGENTS.md for this project", false, (*chat).initProject},
 		{"config", "", "", "change settings", false, (*chat).configure},
 		{"theme", "", "[NAME]", "choose the colours", true, (*chat).chooseTheme},
 		{"exit", "quit", "", "leave", true, func(c *chat, _ string) error { c.quit(); return nil }},
@@ -65,6 +66,18 @@ func findCommand(text string) (found slashCommand, argument string, builtIn bool
 		}
 	}
 	return slashCommand{}, "", false
+}
+
+// runCommand gives the line back if it may be a message, such as "/clear is broken".
+func (c *chat) runCommand(line string) error {
+	found, argument, _ := findCommand(line)
+	if argument == "" || found.argument != "" {
+		return found.run(c, argument)
+	}
+	if c.draft.Empty() {
+		c.draft.Set(line)
+	}
+	return fault.New(fault.Usage, "/%s takes no argument", commandName(line)).Hint("to send it as text, put a word before it")
 }
 
 // commandItems lists what may follow a slash, apart from the prompts of MCP servers.

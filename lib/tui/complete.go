@@ -8,7 +8,6 @@ import (
 	"time"
 	"unicode"
 
-	"agentutils/lib/plaintext"
 	"agentutils/lib/search"
 	"agentutils/lib/tui/console"
 	"agentutils/lib/tui/dialog"
@@ -185,18 +184,4 @@ func (c *chat) completionLines(width, height int) []string {
 		return nil
 	}
 	return style.Hang("  ", "  ", c.completion.View(width-2, height))
-}
-
-func (c *chat) searchHistory() {
-	entries := c.history.Entries()
-	items := make([]dialog.Item, len(entries))
-	for i, text := range entries {
-		items[i].Label = plaintext.Line(text, maxLabelLength)
-	}
-	if position := c.askPosition(dialog.NewPicker("History", items, 0)); position >= 0 {
-		text := entries[position]
-		images := c.takeDraft(false).Images
-		c.draft.Set(text)
-		c.images = images
-	}
 }

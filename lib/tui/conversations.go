@@ -16,6 +16,7 @@ import (
 	"agentutils/lib/plaintext"
 	"agentutils/lib/store"
 	"agentutils/lib/tui/dialog"
+	"agentutils/lib/tui/editor"
 	"agentutils/lib/tui/queue"
 	"agentutils/lib/tui/style"
 )
@@ -69,7 +70,10 @@ func (c *chat) remove(id string) error {
 	}
 	c.removals.Go(func() {
 		err := c.store.Remove(id)
-		c.inbox.post(func() { c.report(err) })
+		c.inbox.post(func() {
+			c.report(err)
+			c.history = editor.History{Older: c.pastPrompts()}
+		})
 	})
 	return nil
 }
@@ -117,13 +121,14 @@ func (c *chat) rewind(string) error {
 		return err
 	}
 	c.freshScreen()
-	c.transcript.replay(c.session.Log().Active())
+	c.transcript.replay(c.session.Log().Active(), maxReprinted)
+	c.unfolded = 0
 	c.transcript.note("Rewound.")
 	c.printRestoration(done)
 	if prompt.Origin == event.FromUser {
 		c.takeDraft(false)
 		pasted := slices.DeleteFunc(slices.Clone(prompt.Images), func(image event.Image) bool { return image.Path != "" })
-		c.setDraft(queue.Item{Text: prompt.Shown(), Images: pasted})
+		c.setDraft(queue.Item{Text: asMessage(prompt.Shown()), Images: pasted})
 	}
 	return err
 }

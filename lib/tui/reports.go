@@ -103,7 +103,7 @@ func (c *chat) diff(string) error {
 	var diff, untracked string
 	dir := c.session.Status().Dir
 	err := c.work(job{label: "Asking git"}, func(ctx context.Context) (err error) {
-		if untracked, err = worktree.Git(ctx, dir, "-c", "core.quotePath=false", "ls-files", "--others", "--exclude-standard", "--directory"); err != nil {
+		if untracked, err = worktree.Git(ctx, dir, "ls-files", "-z", "--others", "--exclude-standard", "--directory"); err != nil {
 			return err
 		}
 		base := "HEAD"
@@ -123,7 +123,7 @@ func (c *chat) diff(string) error {
 	}
 	switch {
 	case untracked != "":
-		c.transcript.note("Untracked: " + plaintext.Line(strings.ReplaceAll(untracked, "\n", ", "), 2000))
+		c.transcript.note("Untracked: " + plaintext.Line(strings.ReplaceAll(strings.TrimRight(untracked, "\x00"), "\x00", ", "), 2000))
 	case diff == "":
 		c.transcript.note("No changes.")
 	}
@@ -164,6 +164,6 @@ func (c *chat) toggleDetail() {
 	c.hint = "showing all; ctrl+o folds"
 	if folded := slices.DeleteFunc(log.Active(), func(e event.Event) bool { return e.Seq <= c.unfolded }); len(folded) > 0 {
 		c.transcript.print(paragraph, style.Dim.Paint("── again, in full ──"))
-		c.transcript.replay(folded)
+		c.transcript.replay(folded, len(folded))
 	}
 }

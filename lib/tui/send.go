@@ -26,11 +26,11 @@ func (c *chat) setDraft(item queue.Item) {
 	c.images, c.completion = item.Images, nil
 }
 
-// takeDraft empties the editor. Whatever leaves it is in the history, so it cannot be lost.
+// takeDraft empties the editor. Whatever leaves it is in the history, so Up brings it back.
 func (c *chat) takeDraft(ownTurn bool) queue.Item {
 	item := queue.Item{Text: strings.TrimRight(c.draft.Text(), " \t\n"), Images: c.images}
-	if found, _, _ := findCommand(item.Text); item.Text != "" && found.name != "exit" {
-		c.report(c.history.Add(item.Text))
+	if item.Text != "" {
+		c.history.Add(item.Text)
 	}
 	c.setDraft(queue.Item{})
 	return classify(item, ownTurn)
@@ -139,8 +139,7 @@ func (c *chat) perform(items ...queue.Item) {
 	case '&':
 		c.report(c.teleport(rest))
 	default:
-		found, argument, _ := findCommand(text)
-		c.report(found.run(c, argument))
+		c.report(c.runCommand(text))
 	}
 }
 
@@ -166,7 +165,7 @@ func (c *chat) turn(items []queue.Item) {
 	})
 	c.transcript.endTurn()
 	if dir := c.session.Status().Dir; dir != c.transcript.dir { // it has been moved
-		c.transcript.dir, c.sources = dir, sources{}
+		c.transcript.dir, c.sources, c.history.Older = dir, sources{}, c.pastPrompts()
 	}
 	c.session.TakeSteered()
 	unsent, refused := slices.Concat(c.sending, c.handedOver), len(c.sending) > 0
@@ -203,6 +202,10 @@ func (c *chat) withChatHint(err error, unsent []queue.Item) error {
 
 // listen takes an event of the session. Messages are stored in the order that they were given.
 func (c *chat) listen(e event.Event) {
+	if a := c.asking; a != nil && a.unbidden {
+		a.held = append(a.held, e)
+		return
+	}
 	if e.Type == event.TypeMessage && e.Role == event.User && e.Origin == event.FromUser {
 		if len(c.sending) > 0 {
 			c.sending = c.sending[1:]

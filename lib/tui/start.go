@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -18,7 +17,6 @@ import (
 	"agentutils/lib/store"
 	"agentutils/lib/trust"
 	"agentutils/lib/tui/dialog"
-	"agentutils/lib/tui/editor"
 	"agentutils/lib/tui/queue"
 	"agentutils/lib/tui/style"
 	"agentutils/lib/worktree"
@@ -56,8 +54,10 @@ func (c *chat) start() error {
 	c.worktree = opened.Worktree()
 	c.adopt(opened)
 	if prompt := keepAsMessage(c.options.Prompt); prompt != "" {
-		c.report(c.history.Add(prompt))
+		c.history.Add(prompt)
 		c.enqueue(classify(queue.Item{Text: prompt}, false))
+	} else {
+		c.report(c.restoreUnsent())
 	}
 	return nil
 }
@@ -122,10 +122,7 @@ func (c *chat) adopt(opened *session.Session) {
 	status, cfg := opened.Status(), opened.Config()
 	c.session, c.sources, c.unfolded = opened, sources{}, 0
 	c.stale, c.urgent = true, true
-	c.history = editor.History{Dir: status.Dir}
-	if config.On(cfg.SessionLogging.Enabled, true) {
-		c.history.Path = filepath.Join(c.paths.State, "history.ndjson")
-	}
+	c.history.Older = c.pastPrompts()
 	c.console.SetMouse(config.On(cfg.Mouse, false))
 	knownTheme := style.Use(cfg.Theme)
 
@@ -135,8 +132,9 @@ func (c *chat) adopt(opened *session.Session) {
 	if !knownTheme {
 		c.report(unknownTheme(cfg.Theme))
 	}
-	c.transcript.replay(opened.Log().Active())
-	if paused, _ := opened.Log().Paused(); paused != nil {
+	log := opened.Log()
+	c.transcript.replay(log.Active(), len(log))
+	if paused, _ := log.Paused(); paused != nil {
 		c.resumesCall = true
 	}
 }
@@ -168,6 +166,7 @@ func (c *chat) switchTo(ref string) error {
 	if resume != "" && ref == "" {
 		c.transcript.print(compact, resume)
 	}
+	c.report(c.restoreUnsent())
 	return err
 }
 

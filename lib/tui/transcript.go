@@ -21,7 +21,7 @@ const (
 	maxShellLines  = 40
 	maxDiffLines   = 24
 	maxErrorLines  = 4
-	maxReplayed    = 100 // messages
+	maxReprinted   = 20 // messages, after a rewind: the scrollback has the rest
 )
 
 // block is a kind of output. A blank line parts blocks, but not two of a compact kind.
@@ -98,7 +98,7 @@ func (t *transcript) add(e event.Event) {
 		t.note(e.Text)
 	case event.TypeToolStart:
 		if e.Text != "" {
-			t.subagent = e.Text + ": " + e.Action.Call.Name + " " + e.Action.Summary
+			t.subagent = "↳ " + e.Text + ": " + e.Action.Call.Name + " " + e.Action.Summary
 		}
 	case event.TypeNotice:
 		t.note(e.Text)
@@ -195,16 +195,16 @@ func (t *transcript) fold(lines []string, limit, unpainted int) []string {
 	return append(lines[:limit], style.Dim.Paint(fmt.Sprintf("… %d more lines (ctrl+o)", len(lines)-limit+unpainted)))
 }
 
-// replay prints stored messages, leaving alone a reply that is streaming.
-func (t *transcript) replay(log event.Log) {
+// replay prints the last of the stored messages, leaving alone a reply that is streaming.
+func (t *transcript) replay(log event.Log, limit int) {
 	messages := log.Messages()
 	past := transcript{screen: t.screen, dir: t.dir, detail: t.detail, last: t.last}
-	skipped := max(0, len(messages)-maxReplayed)
+	skipped := max(0, len(messages)-limit)
 	for skipped > 0 && messages[skipped].Role == event.Tool {
 		skipped--
 	}
 	if skipped > 0 {
-		past.note(fmt.Sprintf("… %s; /export writes them all", count(skipped, "earlier message")))
+		past.note("… " + count(skipped, "earlier message") + " (ctrl+o)")
 	}
 	for _, m := range messages[skipped:] {
 		past.message(m)

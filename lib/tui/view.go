@@ -37,6 +37,7 @@ func (c *chat) view() console.Frame {
 	_, height := c.console.Size()
 	width := c.transcript.width()
 	var frame console.Frame
+	c.modelArea = area{}
 	add := func(lines ...string) { frame.Lines = append(frame.Lines, lines...) }
 	focus := func(part console.Frame) {
 		frame.Row, frame.Column, frame.HideCursor = len(frame.Lines)+part.Row, part.Column, part.HideCursor

@@ -2,8 +2,6 @@ package editor
 
 import (
 	"math/rand"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -78,29 +76,14 @@ func TestAnyKeysKeepTheDraftWhole(t *testing.T) {
 }
 
 func TestHistory(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "history")
-	add := func(dir, text string) {
-		if err := (&History{Path: path, Dir: dir}).Add(text); err != nil {
-			t.Fatal(err)
-		}
-	}
-	add("/a", strings.Repeat("x", maxHistoryBytes))
-	for _, text := range []string{"one", "two\nlines", "one"} {
-		add("/a", text)
-	}
-	add("/b", "elsewhere")
-	h := History{Path: path, Dir: "/a"}
-	if got := h.Entries(); !slices.Equal(got, []string{"one", "two\nlines"}) {
-		t.Fatalf("got %.40q", got)
-	}
+	past, asked := [][]string{{"one"}, nil, {"two\nlines", "", "one"}}, 0
+	h := History{Older: func() ([]string, bool) { asked++; return past[asked-1], asked < len(past) }}
+	h.Add("one")
 	var e Editor
 	e.Set("draft")
 	for i, want := range []string{"one", "two\nlines", "two\nlines", "one", "draft"} {
-		if h.Step(&e, []int{1, 1, 1, -1, -1}[i]); e.Text() != want {
-			t.Errorf("step %d gives %q", i, e.Text())
+		if h.Step(&e, []int{1, 1, 1, -1, -1}[i]); e.Text() != want || i == 0 && asked > 0 {
+			t.Errorf("step %d gives %q, after %d looks back", i, e.Text(), asked)
 		}
-	}
-	if info, err := os.Stat(path); err != nil || info.Mode().Perm() != 0o600 {
-		t.Errorf("the file is %v, %v", info, err)
 	}
 }

@@ -1,87 +1,46 @@
 package editor
 
-import (
-	"bytes"
-	"encoding/json"
-	"errors"
-	"os"
-	"path/filepath"
-	"slices"
-	"syscall"
-)
+import "slices"
 
-// maxHistoryBytes is the size at which the file loses its older half.
-const maxHistoryBytes = 4 << 20
-
-// History is what was written in one folder. The file is shared by all chats,
-// and read only when someone looks back.
+// History is what was written before. It stores nothing itself.
 type History struct {
-	Path string // "" keeps it in memory
-	Dir  string
+	// Older returns the next texts from further back, newest first, and whether
+	// to ask again. It is called only when someone looks that far.
+	Older func() (texts []string, more bool)
 
 	entries []string // newest first
-	loaded  bool
+	seen    map[string]bool
 	back    int // how many entries back Step has gone
 	draft   string
 }
 
-type historyLine struct {
-	Dir  string `json:"dir"`
-	Text string `json:"text"`
-}
-
 // Add remembers text, and ends a walk with Step.
-func (h *History) Add(text string) error {
+func (h *History) Add(text string) {
 	h.back = 0
+	h.isNew(text)
 	h.entries = slices.Insert(slices.DeleteFunc(h.entries, func(old string) bool { return old == text }), 0, text)
-	if h.Path == "" {
-		return nil
-	}
-	if err := os.MkdirAll(filepath.Dir(h.Path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(h.Path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX); err != nil {
-		return err
-	}
-	return errors.Join(trim(file), json.NewEncoder(file).Encode(historyLine{h.Dir, text}))
 }
 
-func trim(file *os.File) error {
-	if info, err := file.Stat(); err != nil || info.Size() < maxHistoryBytes {
-		return err
+func (h *History) isNew(text string) bool {
+	if h.seen == nil {
+		h.seen = map[string]bool{"": true}
 	}
-	content, err := os.ReadFile(file.Name())
-	if err != nil {
-		return err
-	}
-	_, newer, _ := bytes.Cut(content[max(0, len(content)-maxHistoryBytes/2):], []byte("\n"))
-	if err := file.Truncate(0); err != nil {
-		return err
-	}
-	_, err = file.Write(newer)
-	return err
+	known := h.seen[text]
+	h.seen[text] = true
+	return !known
 }
 
-// Entries returns each text once, newest first.
-func (h *History) Entries() []string {
-	if h.loaded {
-		return h.entries
-	}
-	h.loaded = true
-	seen := map[string]bool{}
-	for _, text := range h.entries {
-		seen[text] = true
-	}
-	content, _ := os.ReadFile(h.Path) // no file is no history
-	for _, data := range slices.Backward(bytes.Split(content, []byte("\n"))) {
-		var line historyLine
-		if json.Unmarshal(data, &line) == nil && line.Dir == h.Dir && !seen[line.Text] {
-			h.entries, seen[line.Text] = append(h.entries, line.Text), true
+// Entries returns each text once, newest first: at least count, if there are so many.
+func (h *History) Entries(count int) []string {
+	for len(h.entries) < count && h.Older != nil {
+		texts, more := h.Older()
+		if !more {
+			h.Older = nil
+		}
+		for _, text := range texts {
+			if h.isNew(text) {
+				h.entries = append(h.entries, text)
+			}
 		}
 	}
 	return h.entries
@@ -91,7 +50,7 @@ func (h *History) Entries() []string {
 // Beyond the newest is the draft that the walk began with.
 func (h *History) Step(e *Editor, count int) {
 	to := h.back + count
-	if to < 0 || to > len(h.Entries()) {
+	if to < 0 || to > len(h.Entries(to)) {
 		return
 	}
 	if h.back == 0 {
