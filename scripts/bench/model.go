@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"runtime"
 	"strings"
 	"sync"
 	"time"
@@ -96,6 +97,9 @@ func (c *conversation) advance(r llmtest.Request, shell shellTool, arrived time.
 	defer c.mu.Unlock()
 	defer func() { c.replied = time.Now() }()
 	c.inspect(r, arrived)
+	if len(r.Body) > 100<<10 {
+		runtime.GC() // or collecting a long request would compete with the agent's next step
+	}
 	c.requests++
 	if c.requests > len(c.steps) {
 		if c.beforeAnswer != nil {

@@ -38,7 +38,8 @@ var suites = []suite{
 	{"sandbox", "./cmd/agent-run", "SandboxStep", nil, []target{
 		{"What the sandbox adds to a command", excess(highest("SandboxStep/sandbox", "ms/step"), highest("SandboxStep/auto-approve", "ms/step")), "ms", 5},
 	}},
-	{"store", "./lib/store", "Big|ShortRun", []string{"-sessions=10000", "-messages=1000000"}, []target{
+	// Of two counts the later is kept: the first write after generating the store pays for a checkpoint.
+	{"store", "./lib/store", "Big|ShortRun", []string{"-count=2", "-sessions=10000", "-messages=1000000"}, []target{
 		{"`ls` in a million messages", slowest("Big/ls"), "ms", 10},
 		{"`search` in them, slowest query", slowest("Big/search"), "ms", 50},
 		{"`usage` of them, slowest grouping", slowest("Big/usage"), "ms", 100},
