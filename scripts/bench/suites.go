@@ -38,7 +38,7 @@ var suites = []suite{
 	{"sandbox", "./cmd/agent-run", "SandboxStep", nil, []target{
 		{"What the sandbox adds to a command", excess(highest("SandboxStep/sandbox", "ms/step"), highest("SandboxStep/auto-approve", "ms/step")), "ms", 5},
 	}},
-	// Of two counts the later is kept: the first write after generating the store pays for a checkpoint.
+	// With -count=2 the later figure is kept. The first pays for a checkpoint here, and for a cold page cache in search.
 	{"store", "./lib/store", "Big|ShortRun", []string{"-count=2", "-sessions=10000", "-messages=1000000"}, []target{
 		{"`ls` in a million messages", slowest("Big/ls"), "ms", 10},
 		{"`search` in them, slowest query", slowest("Big/search"), "ms", 50},
@@ -64,7 +64,7 @@ var suites = []suite{
 		{"From starting `agent-send` to the receiver's request", slowest("SendToRequest"), "ms", 20},
 		{"`ps` with 100 live sessions", slowest("Ps"), "ms", 30},
 	}},
-	{"search", "./lib/search", "GrepGoSource", nil, []target{
+	{"search", "./lib/search", "GrepGoSource", []string{"-count=2"}, []target{
 		{"Every match in Go's source, over ripgrep's time, worst of 8 patterns", highest("GrepGoSource/", "wall/rg"), "×", 1.5},
 	}},
 }
