@@ -4,8 +4,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/alecthomas/chroma/v2"
-	"github.com/alecthomas/chroma/v2/lexers"
+	"github.com/alecthomas/chroma/v3"
+	"github.com/alecthomas/chroma/v3/lexers"
 
 	"agentutils/lib/tui/style"
 )
@@ -62,7 +62,7 @@ func (h *highlighter) line(line string) (spans []style.Span) {
 		return []style.Span{{Text: line}}
 	}
 	at := 0
-	for token := range next.Stdlib() {
+	for token := range next {
 		end, s := at+len(token.Value), tokenStyle(token.Type)
 		if from, to := max(at, start), min(end, len(text)); from < to {
 			spans = style.Append(spans, style.Span{Text: text[from:to], Style: s})
