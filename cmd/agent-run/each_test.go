@@ -7,8 +7,10 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"agentutils/lib/clitest"
+	"agentutils/lib/event"
 	"agentutils/lib/llmtest"
 )
 
@@ -94,6 +96,18 @@ func TestBudgetsCoverTheWholeBatchAndDay(t *testing.T) {
 	w.Sh("seq 9 | agent-run --each {{.}} --model m --session job --daily-cost 3").Exits(3).Says("daily limit")
 	w.Sh("agent-run more --model m --session job --daily-cost 3").Exits(3)
 	equal(t, "requests", len(model.Requests()), 5)
+}
+
+func TestParallelJobsPassABudgetNoFurtherThanOneJob(t *testing.T) {
+	w, model := responsive(t, func(llmtest.Request) llmtest.Reply {
+		time.Sleep(50 * time.Millisecond) // so that requests would overlap
+		return llmtest.Reply{Text: "ok", Usage: event.Usage{Input: 1, Output: 1000}}
+	})
+	w.Config("[models.m]\nprovider='openai'\nname='test-model'\ninput_price=0\noutput_price=1000\n") // $1 a request
+	w.Sh("seq 64 | agent-run --each -j32 {{.}} --model m --max-cost 9.5").Exits(3).Says("$10.0000 spent")
+	equal(t, "requests", len(model.Requests()), 10)
+	w.Sh("seq 64 | agent-run --each -j32 {{.}} --max-tokens 4500").Exits(3)
+	equal(t, "requests", len(model.Requests()), 15)
 }
 
 func TestARefusedKeyIsTriedOnce(t *testing.T) {

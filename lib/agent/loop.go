@@ -93,7 +93,6 @@ func (t *Turn) step(ctx context.Context) (*event.Message, error) {
 	stored := event.Of(reply)
 	if reply.Usage != nil {
 		stored.CostUSD = t.Model.Cost(*reply.Usage)
-		t.Meter.Add(*reply.Usage, stored.CostUSD)
 	}
 	if err := t.Conversation.Add(stored); err != nil {
 		return nil, err
@@ -110,12 +109,8 @@ func (t *Turn) ask(ctx context.Context) (*event.Message, error) {
 	}
 	for repairs := 0; ; repairs++ {
 		messages, setup := t.Conversation.Context().Messages(), t.Conversation.Setup()
-		counted, _ := lastCount(messages)
-		if err := t.Meter.Check(t.Model.Model, counted); err != nil {
-			return nil, err
-		}
 		request := llm.Request{System: setup.System, Tools: setup.Tools, Messages: messages, CacheKey: t.Model.cacheKey}
-		reply, err := t.Model.client.Stream(ctx, request, t.Conversation.Emit)
+		reply, err := t.Meter.stream(ctx, t.Model, request, t.Conversation.Emit)
 		switch {
 		case errors.Is(err, llm.ErrOverflow) && repairs < maxRepairs:
 			err = t.recoverFromOverflow(ctx, err)
