@@ -115,23 +115,26 @@ func BenchmarkSendToRequest(b *testing.B) {
 	b.ReportMetric(float64(total)/float64(b.N), "ns/op")
 }
 
-// BenchmarkPs lists 100 live sessions among 10,000.
+// BenchmarkPs lists 100 running chats among 10,000 sessions.
 func BenchmarkPs(b *testing.B) {
 	w := newWorld(b)
 	st, err := store.Open(w.Path("~/agent"))
 	same(b, "opening the store", err == nil, true)
 	defer st.Close()
 	for n := range 10_000 {
-		s := store.Session{Name: fmt.Sprint("session ", n), Workspace: w.Work, Activity: store.Ended}
+		name := fmt.Sprint("session ", n)
 		if n%100 == 0 {
-			s.ID, s.Activity = store.NewID(), store.Idle
-			ownership, _ := st.Own(s.ID)
-			defer ownership.Release()
+			w.host(name)
+			continue
 		}
-		same(b, "creating a session", st.Create(&s) == nil, true)
+		same(b, "creating a session", st.Create(&store.Session{Name: name, Workspace: w.Work, Activity: store.Ended}) == nil, true)
 	}
 	same(b, "rows", len(w.Run("agent-session", "ps").Records()), 100)
+	var cpu time.Duration
 	for b.Loop() {
-		w.Run("agent-session", "ps").Exits(0)
+		ps := w.Start("agent-session", "ps")
+		ps.Finish().Exits(0)
+		cpu += ps.ProcessState.UserTime() + ps.ProcessState.SystemTime()
 	}
+	b.ReportMetric(float64(cpu)/float64(b.N), "cpu-ns/op")
 }
