@@ -137,12 +137,8 @@ func TestAMentionedFileCanBeEditedAtOnce(t *testing.T) {
 
 func TestAnImageGoesToAModelThatCanSeeIt(t *testing.T) {
 	w := newTold(t)
-	var picture bytes.Buffer
-	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))); err != nil {
-		t.Fatal(err)
-	}
-	w.Write("my shot", picture.String())
-	encoded, typed := base64.StdEncoding.EncodeToString(picture.Bytes()), fmt.Sprintf("what is in '%s'?", w.Path("my shot"))
+	w.Write("my shot", smallPNG(t))
+	encoded, typed := base64.StdEncoding.EncodeToString([]byte(smallPNG(t))), fmt.Sprintf("what is in '%s'?", w.Path("my shot"))
 	const models = "[models.sighted]\nprovider = 'openai'\nname = 's'\nimages = true\n[models.blind]\nprovider = 'openai'\nname = 'b'\nimages = false\n"
 
 	w.Config(models)
@@ -184,13 +180,46 @@ func TestClaudeCodesFoldersLoadInPlace(t *testing.T) {
 func TestARefusedImageGoesThroughTheVisionModel(t *testing.T) {
 	refusal := llmtest.Reply{Status: 400, Body: `{"error":{"message":"image input is not supported"}}`}
 	w := newTold(t, refusal, llmtest.Say("a grey square"))
-	var picture bytes.Buffer
-	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))); err != nil {
-		t.Fatal(err)
-	}
-	w.Write("a.png", picture.String())
+	w.Write("a.png", smallPNG(t))
 	w.Config("vision_model = 'openai/sighted'")
 	w.Run("agent-run", "see @a.png").Exits(0).Prints("done")
 	w.holds(w.latest().Body, 1, "a grey square")
 	w.holds(w.latest().Body, 0, "base64")
+}
+
+func TestRejectedContentDoesNotPoisonASession(t *testing.T) {
+	w, model := responsive(t, func(r llmtest.Request) llmtest.Reply {
+		switch {
+		case strings.Contains(r.Body, "forbidden") || strings.Contains(r.Body, "base64") || r.Get("model").Str == "misconfigured":
+			return llmtest.Reply{Status: 400, Body: `{"error":{"message":"content risk"}}`}
+		case strings.HasPrefix(r.Last(), "cat "):
+			return llmtest.Bash(r.Last())
+		}
+		return llmtest.Say("done")
+	})
+	w.Write("bad", "forbidden")
+	w.Write("good", "harmless")
+	w.Write("a.png", smallPNG(t))
+	run := func(args ...string) clitest.Output { return w.Run("agent-run", append(args, "--session", "s")...) }
+
+	run("cat bad").Exits(0).Says("going on without the tool output")
+	run("see @a.png").Exits(0).Says("going on without images")
+	run("see @bad").Exits(2).Says("content risk")
+	run().Exits(2) // it must not succeed by leaving its own request out
+	run("never mind").Exits(0)
+	before := len(model.Requests())
+	run("cat good", "--max-turns", "1").Exits(3)
+	equal(t, "requests once it is mended", len(model.Requests())-before, 1)
+
+	run("--model", "openai/misconfigured").Exits(2)
+	run("--model", "openai/test-model").Exits(0)
+	contains(t, lastRequest(t, model).Last(), "harmless")
+}
+
+func smallPNG(t *testing.T) string {
+	var picture bytes.Buffer
+	if err := png.Encode(&picture, image.NewGray(image.Rect(0, 0, 8, 8))); err != nil {
+		t.Fatal(err)
+	}
+	return picture.String()
 }

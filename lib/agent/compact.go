@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"agentutils/lib/event"
@@ -42,14 +41,6 @@ func (t *Turn) recoverFromOverflow(ctx context.Context, overflow error) error {
 	t.Model.window = known
 	return Stop("context", fault.New(fault.Stopped, "the request does not fit the context window of %s: %w", t.Model.Ref, overflow).
 		Hint("shorten the prompt or its attachments, or use a model with a larger window"))
-}
-
-func (t *Turn) dropImages(refusal error) error {
-	if !slices.ContainsFunc(t.Conversation.Context(), func(e event.Event) bool { return len(e.Images) > 0 }) {
-		return refusal
-	}
-	t.Conversation.Emit(event.Notice(fmt.Sprintf("going on without images: %v", refusal)))
-	return t.Conversation.Add(event.Event{Type: event.TypeCompaction, Compaction: &event.Compaction{DropImages: true}})
 }
 
 // compact trims old tool output and, if that is not enough, summarises. It

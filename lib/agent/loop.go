@@ -115,9 +115,9 @@ func (t *Turn) ask(ctx context.Context) (*event.Message, error) {
 		case errors.Is(err, llm.ErrOverflow) && repairs < maxRepairs:
 			err = t.recoverFromOverflow(ctx, err)
 		case errors.Is(err, llm.ErrImageRefused) && repairs < maxRepairs:
-			if err = t.dropImages(err); err == nil {
-				err = t.describeUnseen(ctx, messages)
-			}
+			err = t.dropImages(ctx, err)
+		case errors.Is(err, llm.ErrRejected):
+			return t.askWithout(ctx, request, err)
 		default:
 			return reply, err
 		}
@@ -125,18 +125,4 @@ func (t *Turn) ask(ctx context.Context) (*event.Message, error) {
 			return nil, err
 		}
 	}
-}
-
-// describeUnseen gives the model, in words, the images among messages that it has not yet answered.
-func (t *Turn) describeUnseen(ctx context.Context, messages []*event.Message) error {
-	var images []event.Image
-	for _, m := range messages {
-		if images = append(images, m.Images...); m.Role == event.Assistant {
-			images = nil
-		}
-	}
-	if words := strings.TrimSpace(t.Surroundings.Describe(ctx, images)); words != "" {
-		return t.Conversation.Add(Note(words))
-	}
-	return nil
 }

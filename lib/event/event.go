@@ -91,6 +91,8 @@ type Compaction struct {
 	MaxBytes int `json:"maxBytes,omitempty"`
 	// DropImages takes the images, which a provider refused, out of every earlier message.
 	DropImages bool `json:"dropImages,omitempty"`
+	// Withhold lists the messages whose content a provider refused.
+	Withhold []int64 `json:"withhold,omitempty"`
 }
 
 // Rewind puts the conversation back as it was just before the entry To.

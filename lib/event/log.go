@@ -87,6 +87,8 @@ func (l Log) Context() Log {
 
 const trimmedOutput = "[Old output removed to save space. Run the tool again if you need it.]"
 
+const withheldContent = "[Left out: the provider refused a request that held this. Do not fetch it again in the same way.]"
+
 // Apply returns the messages of context as c leaves them.
 func (c *Compaction) Apply(context Log) Log {
 	if c.Summary != "" {
@@ -101,6 +103,9 @@ func (c *Compaction) Apply(context Log) Log {
 		}
 		if c.MaxBytes > 0 && m.Role == Tool {
 			m.Content = plaintext.Ends(m.Content, c.MaxBytes)
+		}
+		if slices.Contains(c.Withhold, e.Seq) {
+			m.Content, m.Images, m.Seen = withheldContent, nil, nil
 		}
 		if c.DropImages {
 			for _, image := range m.Images {

@@ -201,7 +201,7 @@ func (c *Client) describe(f *failure) string {
 		return fmt.Sprintf("%s does not offer %q: %s", s.name, plaintext.Line(c.model.Name, 80), f.detail())
 	case noQuota:
 		return fmt.Sprintf("%s has no quota left for %s today: %s", s.name, plaintext.Line(c.model.Name, 80), f.detail())
-	case badRequest, noCredit:
+	case noCredit:
 		return fmt.Sprintf("%s refused the request: %s", s.name, f.detail())
 	}
 	return fmt.Sprintf("request to %s failed: %s", s.name, f.detail())
@@ -217,6 +217,8 @@ func (c *Client) explain(f *failure, retries int) error {
 		problem = fault.New(fault.Failure, "%w: %s", ErrOverflow, f.detail())
 	case f.kind == imageRefused:
 		problem = fault.New(fault.Failure, "%w: %s", ErrImageRefused, f.detail())
+	case f.kind == badRequest:
+		problem = fault.New(fault.Failure, "%s %w: %s", c.model.service.name, ErrRejected, f.detail())
 	case f.kind == badKey:
 		problem = fault.New(fault.Usage, "%s %w: %s", c.model.Provider, ErrKeyRefused, f.detail())
 	case f.kind == badModel || f.kind == badAddress || f.kind == badHeader:

@@ -21,6 +21,7 @@ import (
 var (
 	ErrNoModel      = errors.New("no model is set up")
 	ErrKeyRefused   = errors.New("refused the key")
+	ErrRejected     = errors.New("refused the request") // for no reason that is known
 	ErrOverflow     = errors.New("the conversation is too long for the model")
 	ErrImageRefused = errors.New("the model refused an image")
 )
