@@ -170,7 +170,7 @@ func TestClaudeCodesFoldersLoadInPlace(t *testing.T) {
 	w.Write("~/.claude/skills/mine/SKILL.md", "---\ndescription: user-skill\n---\n")
 	w.Write(".claude/skills/ours/SKILL.md", "---\ndescription: project-skill\n---\n")
 	w.Write(".claude/commands/ship.md", "Ship $1")
-	w.Run("agent-run", "hi").Exits(0)
+	w.Run("agent-run", "hi").Exits(0).Says(".claude/skills")
 	w.holds(w.latest().System(), 1, "user-skill")
 	w.holds(w.latest().System(), 0, "project-skill")
 	w.Run("agent-run", "/ship v2", "--trust").Exits(0)

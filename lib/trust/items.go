@@ -58,7 +58,7 @@ func projectFiles(paths config.Paths, dir string) (text, settings []string) {
 		text = present("CLAUDE.md")
 	}
 	if dir != paths.Home {
-		text = append(text, present(".agents/skills")...)
+		text = append(text, present(".agents/skills", ".claude/skills", ".claude/commands")...)
 	}
 	settings = present(".mcp.json")
 	const folder = config.ProjectFolder
