@@ -31,7 +31,7 @@ func TestAFailingPreToolHookBlocksEvenAnApprovedCall(t *testing.T) {
 		// As an editor on Windows saves it.
 		w.Config("\ufeff" + strings.ReplaceAll("[[hooks]]\nevent = 'pre_tool'\nmatch = 'bash'\ncommand = '''\n"+command+"\n'''\n", "\n", "\r\n"))
 		result := callScript(w, llmtest.Bash("touch ran"))
-		if w.Run("agent-run", "go", "--auto-approve").Says(reason); w.Exists("ran") {
+		if w.Run("agent-run", "go", "--auto-approve").Exits(4).Says(reason).Says("no flag gets past"); w.Exists("ran") {
 			t.Error("the call ran")
 		}
 		contains(t, result(0), reason)
@@ -70,7 +70,7 @@ func TestHooksGuardSubagentsAndOnlyTheUsersTurnEnds(t *testing.T) {
 		"child": {llmtest.Bash("touch ran"), llmtest.Say("tried")},
 	}))
 	w.Config(`hooks = [{event = "pre_tool", match = "bash", command = "exit 2"}, {event = "turn_end", command = "echo end >>log"}]`)
-	w.Run("agent-run", "go", "--yolo").Says("blocked by a pre_tool hook")
+	w.Run("agent-run", "go", "--yolo").Exits(4).Says("blocked by a pre_tool hook")
 	equal(t, "ran", w.Exists("ran"), false)
 	equal(t, "log", w.Read("log"), "end\n")
 }

@@ -50,8 +50,10 @@ func (t *turn) decide(ctx context.Context, plan tool.Plan, answer *event.Answer,
 		return "", t.deny(action, decision.Rule, "Denied: %s. Do not try to get around this.")
 	}
 	if err := t.hooks.PreTool(ctx, action); err != nil {
-		t.Notify("%s: %v", action.Call.Name, err)
-		return "", agent.Refusal("Not run: " + t.redactor.clean(err.Error()))
+		if ctx.Err() != nil {
+			return "", context.Cause(ctx)
+		}
+		return "", t.block(action, t.redactor.clean(err.Error()))
 	}
 	if answer == nil && decision.Verdict == policy.Ask {
 		action.Reason = decision.Rule
@@ -87,8 +89,18 @@ func (t *turn) ask(ctx context.Context, action event.Action, preview func() (str
 		return nil, agent.Pause{Action: action}
 	}
 	root := t.root()
-	root.asking.Lock()
+	waited := !root.asking.TryLock()
+	if waited {
+		root.asking.Lock()
+	}
 	defer root.asking.Unlock()
+	// The answer to another subagent's question may cover this call.
+	if waited && t.policy.Decide(ctx, action, t.lastRequest()).Verdict == policy.Allow {
+		return nil, nil
+	}
+	if t.isSubagent() {
+		action.Reason += fmt.Sprintf(" (for the subagent on %q)", plaintext.Line(t.Log().Prompts()[0].Content, 60))
+	}
 	root.setActivity(store.Waiting, fmt.Sprintf("approval of %s %s", action.Call.Name, plaintext.Line(action.Summary, 100)))
 	defer root.setActivity(store.Busy, "")
 
@@ -118,6 +130,15 @@ func (t *turn) deny(action event.Action, rule, format string) error {
 		t.denied = append(t.denied, action.Call)
 	}
 	return agent.Refusal(fmt.Sprintf(format, rule))
+}
+
+// block refuses a call that a hook has stopped.
+func (t *turn) block(action event.Action, reason string) error {
+	if !t.headless() {
+		t.Notify("%s: %s", action.Call.Name, reason)
+	}
+	t.top().blocked.Store(true)
+	return t.deny(action, reason, "Not run: %s")
 }
 
 func (s *Session) decideRead(ctx context.Context, path string) policy.Verdict {

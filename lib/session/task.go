@@ -71,9 +71,14 @@ func (s *Session) taskTool() tool.Tool {
 	return task
 }
 
-func (t *turn) startTask(ctx context.Context, args taskArguments) (string, error) {
+// top is the turn of the session that the user started.
+func (t *turn) top() *turn {
 	root := t.root()
-	top := read(root, &root.turn)
+	return read(root, &root.turn)
+}
+
+func (t *turn) startTask(ctx context.Context, args taskArguments) (string, error) {
+	top := t.top()
 	top.notes.Lock()
 	top.spawned++
 	number := top.spawned

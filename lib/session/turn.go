@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"agentutils/lib/agent"
@@ -22,6 +23,7 @@ type turn struct {
 	background background
 	paused     *event.Action // the call that an earlier run stored
 	answer     *event.Answer // and what was decided
+	blocked    atomic.Bool   // a hook has stopped a call, here or in a subagent
 	told       string        // the briefing that the model last had
 
 	notes   sync.Mutex // guards what follows, which calls add to in parallel
@@ -221,7 +223,9 @@ func (t *turn) result(err error) event.Result {
 	}
 	if reason := agent.StopReason(err); len(t.denied) > 0 && (reason == "done" || reason == "stuck") {
 		first, remedy := t.denied[0], "an allowlist, --sandbox or --auto-approve lets more run"
-		if t.policy.AutoApproves() {
+		if t.blocked.Load() {
+			remedy = "no flag gets past a pre_tool hook"
+		} else if t.policy.AutoApproves() {
 			remedy = "no flag allows a denied call, and --on-approval pause lets you decide one that asks"
 		} else if t.sandboxed() {
 			remedy = "an allowlist or --auto-approve lets more run"
