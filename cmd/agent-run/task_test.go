@@ -148,3 +148,17 @@ func TestAnEmptyTaskStartsNoSubagent(t *testing.T) {
 	w.Run("agent-run", "go").Exits(0)
 	contains(t, lastRequest(t, model).Last(), "prompt is empty")
 }
+
+func TestAReportThatAKillLostIsNotAwaited(t *testing.T) {
+	w, model := responsive(t, byTask(map[string][]llmtest.Reply{
+		"go":   {llmtest.Use("task", `{"prompt":"slow","background":true}`), llmtest.Say("started it"), llmtest.Say("done")},
+		"slow": {{Stall: true}},
+	}))
+	run := w.Start("bash", "-c", "exec agent-run go --session job 2>err")
+	w.Until("it waits", func() bool { return strings.Contains(w.Read("err"), "waiting for subagents") })
+	_ = run.Process.Kill()
+	run.Finish()
+	w.Run("agent-run", "--session", "job").Exits(0).Prints("done")
+	w.Run("agent-run", "--session", "job", "more").Exits(0)
+	equal(t, "notes", strings.Count(lastRequest(t, model).Body, "stopped before its report arrived"), 1)
+}

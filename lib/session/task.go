@@ -24,6 +24,13 @@ const (
 	maxReportBytes = 50 << 10
 )
 
+// What the model is told of a subagent in the background.
+const (
+	subagentRuns  = "Subagent %d is running. Its report will arrive as a message, at the latest when you end your reply."
+	subagentEnded = "Subagent %d has ended."
+	subagentLost  = subagentEnded + " The program stopped before its report arrived. Its work may be done in part or in full; check before you repeat it."
+)
+
 // Subagent is how one subagent's work ended.
 type Subagent struct {
 	Session string        `json:"session"`
@@ -95,9 +102,9 @@ func (t *turn) startTask(ctx context.Context, args taskArguments) (string, error
 		if err != nil {
 			report = strings.TrimSpace(report + "\n" + err.Error())
 		}
-		return fmt.Sprintf("Subagent %d has ended.", number) + Attach("report", report)
+		return fmt.Sprintf(subagentEnded, number) + Attach("report", report)
 	})
-	return fmt.Sprintf("Subagent %d is running. Its report will arrive as a message, at the latest when you end your reply.", number), nil
+	return fmt.Sprintf(subagentRuns, number), nil
 }
 
 func (t *turn) runTask(ctx context.Context, args taskArguments) (string, error) {
@@ -150,6 +157,30 @@ func (t *turn) stopSubagents(ctx context.Context) error {
 		return err
 	}
 	return t.add(reports)
+}
+
+// lostReports returns a note for each report that a killed process still owed.
+func (t *turn) lostReports() (notes []event.Event) {
+	end, _ := t.Log().Last(event.TypeEnd)
+	var owed []int
+	for _, e := range t.conversation.Context() {
+		var number int
+		says := func(format string) bool {
+			_, err := fmt.Sscanf(e.Content, format, &number)
+			return err == nil
+		}
+		switch {
+		case e.Seq <= end.Seq:
+		case e.ToolName == "task" && says(subagentRuns):
+			owed = append(owed, number)
+		case e.Origin == event.FromProgram && says(subagentEnded):
+			owed = slices.DeleteFunc(owed, func(n int) bool { return n == number })
+		}
+	}
+	for _, number := range owed {
+		notes = append(notes, agent.Note(fmt.Sprintf(subagentLost, number)))
+	}
+	return notes
 }
 
 // background holds the subagents that a turn has left running.

@@ -120,7 +120,11 @@ func (t *turn) settle(ctx context.Context) error {
 	if err := t.loadTools(ctx); err != nil {
 		return err
 	}
-	return t.loop.Settle(ctx)
+	lost := t.lostReports() // before a paused call can start others
+	if err := t.loop.Settle(ctx); err != nil {
+		return err
+	}
+	return t.add(lost)
 }
 
 // begin adds what the turn is about.
