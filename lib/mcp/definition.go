@@ -88,6 +88,9 @@ func parseFile(path, text string) (found map[string]definition, problems []error
 	if !servers.Exists() {
 		servers = gjson.Get(text, "servers")
 	}
+	if !servers.Exists() && gjson.Get(text, "@values.[#.command,#.url].@flatten.0").Type == gjson.String {
+		servers = gjson.Parse(text) // a plugin's file lists them at the top
+	}
 	if !servers.IsObject() {
 		broken(servers.Index, `no servers: write {"mcpServers": {"NAME": {"command": "…"}}}`)
 		return nil, problems

@@ -80,3 +80,12 @@ func FuzzFile(f *testing.F) {
 		}
 	})
 }
+
+func TestServersMayBeListedAtTheTop(t *testing.T) {
+	for _, entry := range []string{`{"command": "serve"}`, `{"url": "https://docs.example"}`} {
+		found, problems := parseFile("f", "\n{\"docs\": "+entry+",\n\"bad\": {}}")
+		if len(found) != 1 || len(problems) != 1 || !strings.HasPrefix(problems[0].Error(), "f:3:") {
+			t.Errorf("%s gave %v, %v", entry, found, problems)
+		}
+	}
+}

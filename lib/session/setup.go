@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"path/filepath"
 	"slices"
@@ -20,7 +21,9 @@ func (t *turn) setup(ctx context.Context) ([]event.Event, error) {
 	for _, offered := range t.loop.Tools {
 		specs = append(specs, offered.ToolSpec)
 	}
-	sameTools := slices.EqualFunc(stored.Tools, specs, func(a, b event.ToolSpec) bool { return a.Name == b.Name })
+	sameTools := slices.EqualFunc(stored.Tools, specs, func(a, b event.ToolSpec) bool {
+		return a.Name == b.Name && bytes.Equal(a.Schema, b.Schema) // an MCP server may have changed
+	})
 	if stored.System != "" && sameTools && !t.moved && strings.Contains(stored.System, strings.TrimSpace(t.ownPrompt)) {
 		return t.newBriefing(), nil
 	}
