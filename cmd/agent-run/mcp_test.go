@@ -121,3 +121,16 @@ func TestRulesSeeTheToolBehindMCPCall(t *testing.T) {
 		})
 	}
 }
+
+func TestAResumeSendsAnMCPToolsNewSchema(t *testing.T) {
+	w, server := newTold(t), sdk.NewServer(&sdk.Implementation{Name: "own"}, nil)
+	web := httptest.NewServer(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, nil))
+	t.Cleanup(web.Close)
+	w.Config(fmt.Sprintf("[mcp_servers.own]\nurl = %q\n", web.URL))
+	for _, argument := range []string{"old_argument", "new_argument"} {
+		schema := fmt.Sprintf(`{"type":"object","properties":{%q:{"type":"string"}}}`, argument)
+		server.AddTool(&sdk.Tool{Name: "find", InputSchema: json.RawMessage(schema)}, nil)
+		w.Run("agent-run", "hi", "--session", "job").Exits(0)
+		w.holds(w.latest().Body, 1, argument)
+	}
+}

@@ -44,7 +44,7 @@ func (s *Session) authorize(ctx context.Context, action event.Action) error {
 
 // decide applies the rules, then the hooks, then a person's answer if the rules want one.
 func (t *turn) decide(ctx context.Context, plan tool.Plan, answer *event.Answer, mayPause bool) (note string, err error) {
-	action := plan.Action
+	action, answers := plan.Action, t.top().answers.Load()
 	decision := t.policy.Decide(ctx, action, t.lastRequest())
 	if decision.Verdict == policy.Deny {
 		return "", t.deny(action, decision.Rule, "Denied: %s. Do not try to get around this.")
@@ -55,9 +55,11 @@ func (t *turn) decide(ctx context.Context, plan tool.Plan, answer *event.Answer,
 		}
 		return "", t.block(action, t.redactor.clean(err.Error()))
 	}
-	if answer == nil && decision.Verdict == policy.Ask {
+	if answer != nil {
+		t.policy.Grant(action, answer.Choice)
+	} else if decision.Verdict == policy.Ask {
 		action.Reason = decision.Rule
-		if answer, err = t.ask(ctx, action, plan.Preview, mayPause); err != nil {
+		if answer, err = t.ask(ctx, action, plan.Preview, mayPause, answers); err != nil {
 			return "", err
 		}
 	}
@@ -65,7 +67,6 @@ func (t *turn) decide(ctx context.Context, plan tool.Plan, answer *event.Answer,
 	case answer == nil:
 		return "", nil
 	case answer.Choice != event.Reject:
-		t.policy.Grant(action, answer.Choice)
 		return answer.Note, nil
 	case answer.Note != "":
 		return "", agent.Refusal("The user rejected this call, and says: " + answer.Note)
@@ -73,7 +74,7 @@ func (t *turn) decide(ctx context.Context, plan tool.Plan, answer *event.Answer,
 	return "", agent.Refusal("The user rejected this call. Do not repeat it or get around it.")
 }
 
-func (t *turn) ask(ctx context.Context, action event.Action, preview func() (string, error), mayPause bool) (*event.Answer, error) {
+func (t *turn) ask(ctx context.Context, action event.Action, preview func() (string, error), mayPause bool, answersBefore int32) (*event.Answer, error) {
 	if preview != nil {
 		diff, err := preview()
 		// An edit that cannot work is not worth asking about, but its error quotes the file.
@@ -89,13 +90,10 @@ func (t *turn) ask(ctx context.Context, action event.Action, preview func() (str
 		return nil, agent.Pause{Action: action}
 	}
 	root := t.root()
-	waited := !root.asking.TryLock()
-	if waited {
-		root.asking.Lock()
-	}
+	root.asking.Lock()
 	defer root.asking.Unlock()
-	// The answer to another subagent's question may cover this call.
-	if waited && t.policy.Decide(ctx, action, t.lastRequest()).Verdict == policy.Allow {
+	// The answer to another subagent's question may cover this call by now.
+	if t.top().answers.Load() != answersBefore && t.policy.Decide(ctx, action, t.lastRequest()).Verdict == policy.Allow {
 		return nil, nil
 	}
 	if t.isSubagent() {
@@ -111,6 +109,10 @@ func (t *turn) ask(ctx context.Context, action event.Action, preview func() (str
 		t.announceApproval(ctx, action)
 	}()
 	answer, err := t.options.Approve(ctx, action)
+	if err == nil {
+		t.policy.Grant(action, answer.Choice) // before the next question is put
+		t.top().answers.Add(1)
+	}
 	<-notified
 	return &answer, err
 }

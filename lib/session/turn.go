@@ -24,6 +24,7 @@ type turn struct {
 	paused     *event.Action // the call that an earlier run stored
 	answer     *event.Answer // and what was decided
 	blocked    atomic.Bool   // a hook has stopped a call, here or in a subagent
+	answers    atomic.Int32  // that a person has given, counted on the root's turn
 	told       string        // the briefing that the model last had
 
 	notes   sync.Mutex // guards what follows, which calls add to in parallel
