@@ -31,5 +31,9 @@ func main() {
 		Description: description,
 		Flags:       append(session.Flags(), flags()...),
 		Action:      func(c *cli.Context) error { return headless.Run(readFlags(c)) },
+		OnUsageError: func(c *cli.Context, mistake error, _ bool) error {
+			options, _ := readFlags(c) // they say how to report it
+			return headless.Run(options, mistake)
+		},
 	})
 }

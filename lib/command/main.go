@@ -34,7 +34,8 @@ var logLevels = map[string]slog.Level{
 	"error": slog.LevelError, "warn": slog.LevelWarn, "info": slog.LevelInfo, "debug": slog.LevelDebug, "trace": LevelTrace,
 }
 
-// Main runs app on the process's arguments and exits.
+// Main runs app on the process's arguments and exits. If app has an OnUsageError,
+// that gets a mistake in the flags in place of the action, and can read the good ones.
 func Main(app *cli.App) {
 	err := run(app, os.Args[1:])
 	Report(err)
@@ -65,6 +66,7 @@ func Say(format string, args ...any) {
 func run(app *cli.App, args []string) error {
 	app.HideVersion, app.HideHelpCommand, app.DisableSliceFlagSeparator = true, true, true
 	app.ExitErrHandler = func(*cli.Context, error) {}
+	onMistake := app.OnUsageError
 	app.OnUsageError = usageError
 	app.Flags = append(app.Flags, commonFlags()...)
 	for _, verb := range app.Commands {
@@ -85,9 +87,12 @@ func run(app *cli.App, args []string) error {
 		_, err := fmt.Print(manual(app))
 		return err
 	}
-	ordered, err := order(app, args)
-	if err != nil {
-		return err
+	ordered, mistake := order(app, args)
+	if mistake != nil {
+		if onMistake == nil || slices.Contains(ordered, "--help") {
+			return mistake
+		}
+		app.Action = func(c *cli.Context) error { return onMistake(c, mistake, false) }
 	}
 	return app.RunContext(context.Background(), slices.Concat([]string{app.Name}, ordered))
 }

@@ -1,7 +1,9 @@
 package command
 
 import (
+	"cmp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -15,7 +17,8 @@ type OptionalFlag struct{ *cli.StringFlag }
 
 // order rewrites args as the verb, the flags as --name=value, "--" and the
 // arguments, because cli stops reading flags at the first argument.
-func order(app *cli.App, args []string) ([]string, error) {
+// It leaves out bad flags, and returns the first mistake along with the rest.
+func order(app *cli.App, args []string) (ordered []string, mistake error) {
 	var verb, flags, arguments []string
 	known, program := append(slices.Clone(app.Flags), cli.HelpFlag), app.Name
 	for len(args) > 0 {
@@ -26,10 +29,9 @@ func order(app *cli.App, args []string) ([]string, error) {
 			arguments, args = append(arguments, args...), nil
 		case looksLikeFlag(arg):
 			flag, rest, err := takeFlag(known, program, arg, args)
-			if err != nil {
-				return nil, err
+			if mistake = cmp.Or(mistake, err); err == nil {
+				flags, args = append(flags, flag), rest
 			}
-			flags, args = append(flags, flag), rest
 		case len(app.Commands) > 0 && verb == nil:
 			if arg == "help" {
 				flags = append(flags, "--help")
@@ -37,7 +39,7 @@ func order(app *cli.App, args []string) ([]string, error) {
 			}
 			found := app.Command(arg)
 			if found == nil {
-				return nil, unknown("verb", arg, verbNames(app), program)
+				return nil, cmp.Or(mistake, unknown("verb", arg, verbNames(app), program))
 			}
 			verb, known, program = []string{arg}, append(slices.Clone(found.Flags), cli.HelpFlag), program+" "+arg
 		default:
@@ -45,9 +47,9 @@ func order(app *cli.App, args []string) ([]string, error) {
 		}
 	}
 	if slices.Contains(flags, "--help") {
-		return append(verb, "--help"), nil
+		return append(verb, "--help"), mistake
 	}
-	return slices.Concat(verb, flags, []string{"--"}, arguments), nil
+	return slices.Concat(verb, flags, []string{"--"}, arguments), mistake
 }
 
 // looksLikeFlag is false for "-" and for prose such as "- fix this".
@@ -70,6 +72,8 @@ func takeFlag(known []cli.Flag, program, arg string, rest []string) (string, []s
 	long := "--" + flag.Names()[0]
 	_, optional := flag.(OptionalFlag)
 	switch {
+	case hasValue && !takesValue(flag) && !isBool(value):
+		return "", nil, fault.New(fault.Usage, "%s takes no value", long).Hint("see %s --help", program)
 	case hasValue:
 		return long + "=" + value, rest, nil
 	case !takesValue(flag):
@@ -80,6 +84,11 @@ func takeFlag(known []cli.Flag, program, arg string, rest []string) (string, []s
 		return long + "=", rest, nil
 	}
 	return "", nil, fault.New(fault.Usage, "%s needs a value", arg).Hint("see %s --help", program)
+}
+
+func isBool(text string) bool {
+	_, err := strconv.ParseBool(text)
+	return err == nil
 }
 
 func findFlag(known []cli.Flag, name string) cli.Flag {
