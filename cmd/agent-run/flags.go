@@ -55,7 +55,7 @@ type reader struct {
 
 func readFlags(c *cli.Context) (headless.Options, error) {
 	shared, err := session.FromFlags(c)
-	r := &reader{c, err}
+	r := &reader{c, cmp.Or(err, restoreCarried(c))}
 	o := headless.Options{
 		Session: shared, Source: r.source(), Each: c.Bool("each"), Jobs: cmp.Or(r.count("jobs"), 1), TimeLimit: r.duration("time-limit"),
 		Format:    headless.Format(r.choice("output", "text", "json", "streaming")),
@@ -78,6 +78,21 @@ func readFlags(c *cli.Context) (headless.Options, error) {
 		o.RemoteFlags = r.remoteFlags()
 	}
 	return o, r.err
+}
+
+// restoreCarried holds a session from another machine to the flags that it came with, when it goes on without a prompt.
+func restoreCarried(c *cli.Context) error {
+	if c.NArg() > 0 || c.IsSet("prompt") || c.IsSet("prompt-file") {
+		return nil
+	}
+	carried, err := remote.CarriedFlags(c.String("resume"))
+	for _, flag := range carried {
+		// The session remembers its model, which may have changed since.
+		if name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "="); name != "model" && !c.IsSet(name) {
+			err = cmp.Or(err, c.Set(name, value))
+		}
+	}
+	return err
 }
 
 // remoteFlags returns the flags that mean the same on a remote, and refuses those that mean nothing there.

@@ -8,7 +8,9 @@ import (
 	"errors"
 	"io"
 	"os/exec"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,14 +30,46 @@ const (
 	firstPause = 500 * time.Millisecond
 )
 
+// stallLimit is how long a transport may neither give nor take anything. Tests shorten it.
+var stallLimit = 6 * heartbeat
+
 // connection is one run of the remote's server.
 type connection struct {
 	wire
-	remote Remote
-	cmd    *exec.Cmd
-	stdin  io.Closer
-	stdout io.Closer
-	stderr bytes.Buffer
+	remote  Remote
+	cmd     *exec.Cmd
+	stdin   io.WriteCloser
+	stdout  io.ReadCloser
+	stderr  bytes.Buffer
+	stalled atomic.Bool
+}
+
+// watched is the pipes of a connection, which is cut if one of them stalls.
+type watched struct{ *connection }
+
+func (w watched) Read(p []byte) (int, error) {
+	defer time.AfterFunc(stallLimit, w.cut).Stop()
+	return w.stdout.Read(p)
+}
+
+func (w watched) Write(p []byte) (written int, err error) {
+	watch := time.AfterFunc(stallLimit, w.cut)
+	defer watch.Stop()
+	for piece := range slices.Chunk(p, 32<<10) { // a slow line is not a stalled one
+		n, err := w.stdin.Write(piece)
+		if written += n; err != nil {
+			return written, err
+		}
+		watch.Reset(stallLimit)
+	}
+	return written, nil
+}
+
+func (w watched) cut() {
+	w.stalled.Store(true)
+	_ = w.cmd.Process.Kill() // it may have just ended
+	w.stdin.Close()
+	w.stdout.Close()
 }
 
 // call sends a request, and lets converse read the replies.
@@ -60,7 +94,7 @@ func (r Remote) call(ctx context.Context, q request, converse func(*connection) 
 		return c.whyNoGreeting()
 	case version != command.Version:
 		return r.mismatch("version " + plaintext.Line(version, 40))
-	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), errors.Is(err, syscall.EPIPE):
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, io.EOF), errors.Is(err, syscall.EPIPE), err != nil && c.stalled.Load():
 		return fault.New(fault.Failure, "%w to %s: %s", errDropped, r.Name, c.lastWords()).Hint("nothing is lost; run the same command again")
 	}
 	return err
@@ -75,7 +109,7 @@ func (c *connection) start() error {
 	if err != nil {
 		return err
 	}
-	c.wire, c.stdin, c.stdout = wire{bufio.NewReader(stdout), stdin}, stdin, stdout
+	c.wire, c.stdin, c.stdout = wire{bufio.NewReader(watched{c}), watched{c}}, stdin, stdout
 	c.cmd.Stderr, c.cmd.WaitDelay = &c.stderr, time.Second
 	return c.cmd.Start()
 }
@@ -101,6 +135,9 @@ func (c *connection) close() {
 }
 
 func (c *connection) lastWords() string {
+	if c.stalled.Load() {
+		return "no answer for " + stallLimit.String()
+	}
 	return cmp.Or(plaintext.Line(plaintext.Tail(c.stderr.String(), 400), 400), c.cmd.ProcessState.String())
 }
 

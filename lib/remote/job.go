@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/google/uuid"
+
 	"agentutils/lib/config"
 	"agentutils/lib/event"
 	"agentutils/lib/policy"
@@ -17,7 +19,7 @@ import (
 type Job struct {
 	Terms    Terms
 	Messages []*event.Message // the turn to begin with
-	Flags    []string         // of agent-run, for that turn
+	Flags    []string         // of agent-run, for every run
 	Schema   string
 
 	After    int64  // the last event that came with it
@@ -74,6 +76,22 @@ func LoadJob(state, id string) (*Job, error) {
 	}
 	job := &Job{}
 	return job, json.Unmarshal(content, job)
+}
+
+// CarriedFlags returns the flags of agent-run that came with the session of that full id, if it is from another machine.
+func CarriedFlags(id string) ([]string, error) {
+	if uuid.Validate(id) != nil {
+		return nil, nil
+	}
+	paths, err := config.UserPaths()
+	if err != nil {
+		return nil, err
+	}
+	job, err := LoadJob(paths.State, id)
+	if job == nil {
+		return nil, err
+	}
+	return job.Flags, err
 }
 
 // portable leaves out of a log what holds only on the machine that wrote it:

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -17,6 +18,9 @@ import (
 	"agentutils/lib/fault"
 	"agentutils/lib/store"
 )
+
+// heartbeat is how often the server shows the client, and any proxy between, that it is there.
+const heartbeat = 10 * time.Second
 
 // server answers one request about one session.
 type server struct {
@@ -38,6 +42,11 @@ func Serve(ctx context.Context) error {
 	if _, err := fmt.Println(greeting + command.Version); err != nil {
 		return err
 	}
+	go func() {
+		for range time.Tick(heartbeat) {
+			_, _ = fmt.Println() // the replies notice a client that has left
+		}
+	}()
 	q, err := receive[request](s.wire)
 	if err != nil {
 		return fault.New(fault.Usage, "no request arrived on stdin").Hint("docker exec and kubectl exec pass it on only with -i")

@@ -125,11 +125,7 @@ const (
 	Interrupted
 )
 
-const (
-	followInterval = 100 * time.Millisecond
-	// An empty reply this often keeps proxies from closing a quiet connection.
-	heartbeat = 100 * followInterval
-)
+const followInterval = 100 * time.Millisecond
 
 // Follow hands over the session's events, each once and in order, across dropped connections.
 // The first call of take has all that there are so far.
@@ -149,7 +145,7 @@ func (l Link) Follow(ctx context.Context, until Until, take func(event.Log) erro
 }
 
 func (s *server) follow(ctx context.Context, q follow) error {
-	for quiet := heartbeat; ; quiet += followInterval {
+	for first := true; ; first = false {
 		live := s.store.Live(s.id) // asked first, so that its last words are not missed
 		session, err := s.store.Find(s.id)
 		if err := cmp.Or(err, session.HasLog()); err != nil {
@@ -159,8 +155,8 @@ func (s *server) follow(ctx context.Context, q follow) error {
 		if err != nil {
 			return err
 		}
-		if len(fresh) > 0 || quiet >= heartbeat {
-			if quiet = 0; len(fresh) > 0 {
+		if len(fresh) > 0 || first {
+			if len(fresh) > 0 {
 				q.After = fresh[len(fresh)-1].Seq
 			}
 			fresh = slices.DeleteFunc(fresh, func(e event.Event) bool { return e.Type == event.TypeSetup || e.Type == event.TypeChange })

@@ -21,6 +21,15 @@ func TestSteeringByLink(t *testing.T) {
 	w.Run("agent-session", "export", link).Exits(0).Prints("later")
 }
 
+func TestAWokenTurnKeepsItsCheckAndLimits(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	link := w.send("hello", "--check", "test -e a.txt", "--yolo", "--max-turns", "3")
+	equal(t, "first run", w.finish(link).Get("result.stopReason").Str, "done")
+	w.Run("agent-send", "--wake", "--wait", link, "RUN rm a.txt").Exits(3)
+	equal(t, "requests", len(w.model.Requests()), 4)
+}
+
 func TestTailOutlastsACutConnection(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -3,6 +3,7 @@ package remote
 import (
 	"bufio"
 	"encoding/json"
+	"fmt"
 	"io"
 
 	"agentutils/lib/event"
@@ -33,6 +34,7 @@ type reply struct {
 }
 
 // wire carries lines of JSON, and between them streams of bytes in counted chunks.
+// An empty line is a heartbeat. It can come between any two writes, so each message and chunk is one write.
 type wire struct {
 	in  *bufio.Reader
 	out io.Writer
@@ -43,11 +45,15 @@ func send[T request | reply | int](w wire, message T) error {
 }
 
 func receive[T request | reply | int](w wire) (message T, err error) {
-	line, err := w.in.ReadBytes('\n')
-	if err != nil {
-		return message, io.ErrUnexpectedEOF
+	for {
+		line, err := w.in.ReadBytes('\n')
+		if err != nil {
+			return message, io.ErrUnexpectedEOF
+		}
+		if len(line) > 1 {
+			return message, json.Unmarshal(line, &message)
+		}
 	}
-	return message, json.Unmarshal(line, &message)
 }
 
 // Write sends a chunk of a stream.
@@ -55,10 +61,10 @@ func (w wire) Write(chunk []byte) (int, error) {
 	if len(chunk) == 0 {
 		return 0, nil
 	}
-	if err := send(w, len(chunk)); err != nil {
+	if _, err := fmt.Fprintf(w.out, "%d\n%s", len(chunk), chunk); err != nil {
 		return 0, err
 	}
-	return w.out.Write(chunk)
+	return len(chunk), nil
 }
 
 func (w wire) endStream() error { return send(w, 0) }
