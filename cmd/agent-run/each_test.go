@@ -86,6 +86,36 @@ func TestEachGoesOnAfterFailuresAndARerunSkipsTheRest(t *testing.T) {
 	equal(t, "requests", len(model.Requests()), 4)
 }
 
+func TestARerunGoesOnWithAPausedItem(t *testing.T) {
+	w, model := responsive(t, func(r llmtest.Request) llmtest.Reply {
+		if len(r.Messages()) > 1 {
+			return llmtest.Say("done")
+		}
+		return llmtest.Bash("echo ran >> " + r.Last())
+	})
+	const batch = "seq 3 | agent-run --each {{.}} --agent ask --on-approval pause --session job"
+	ids := strings.Split(column(w.Sh(batch).Exits(4).Says("run the batch again"), "session"), "|")
+	w.Run("agent-session", "approve", ids[0], ids[1]).Exits(0)
+	w.Run("agent-run", "--resume", ids[1]).Exits(0)
+	out := w.Sh(batch).Exits(4)
+	equal(t, "stop reasons", column(out, "stopReason"), "done|done|paused")
+	equal(t, "sessions", column(out, "session"), strings.Join(ids, "|"))
+	w.Run("agent-session", "reject", ids[2]).Exits(0)
+	asked := len(model.Requests())
+	equal(t, "reused", column(w.Sh(batch), "reused"), "true|true|")
+	equal(t, "requests", len(model.Requests()), asked+1)
+	equal(t, "what ran", w.Sh("grep . *").Stdout, "1:ran\n2:ran\n")
+}
+
+func TestALongFileGetsAProgressBar(t *testing.T) {
+	w, _ := responsive(t, echoing)
+	clitest.Need(t, "tmux")
+	tmux := "tmux -u -S $TMPDIR/tmux "
+	t.Cleanup(func() { _ = w.Command("sh", "-c", tmux+"kill-server").Run() })
+	w.Sh("seq 50000 > in; " + tmux + "new -d 'agent-run --each {{.}} < in > out'").Exits(0)
+	w.Until("the bar shows the total", func() bool { return strings.Contains(w.Sh(tmux+"capture-pane -p").Stdout, "/50000") })
+}
+
 func TestBudgetsCoverTheWholeBatchAndDay(t *testing.T) {
 	w, model := responsive(t, echoing)
 	w.Config("[models.m]\nprovider='openai'\nname='test-model'\ninput_price=10000\noutput_price=0\n") // $1 a request

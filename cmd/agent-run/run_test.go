@@ -310,3 +310,18 @@ func TestReaders(t *testing.T) {
 		w.Sh("agent-run go >/dev/full").Exits(2).Says("cannot write the output")
 	}
 }
+
+func TestAMistypedFlagIsReportedAsTheResult(t *testing.T) {
+	w, model := scripted(t)
+	for _, mistake := range []string{"--max-trns", "--sandbox=maybe", "--check"} {
+		out := w.Run("agent-run", "go", mistake, "--output", "streaming", "--output-dir", "report").Exits(1)
+		equal(t, "outcome", resultOf(t, out).Get("outcome").Str, "invalid")
+		contains(t, w.Read("report/export.json"), strings.TrimSuffix(mistake, "=maybe"))
+	}
+	equal(t, "requests", len(model.Requests()), 0)
+}
+
+func TestTheTimeLimitCoversAFileThatNeverComes(t *testing.T) {
+	w, _ := scripted(t)
+	w.Sh("mkfifo pipe; agent-run --prompt-file pipe --time-limit 0.1").Exits(3).Says("time limit")
+}

@@ -57,3 +57,14 @@ func TestACheckThatKeepsFailingFailsTheRun(t *testing.T) {
 	w.Run("agent-run", "go", "--check", "false", "--max-turns", "2").Exits(3)
 	w.Run("agent-run", "go", "--check", "sleep 600", "--time-limit", "0.5").Exits(3)
 }
+
+func TestAResumeWithoutAPromptTakesUpAnAnswerThatWasNotAccepted(t *testing.T) {
+	w, model := scripted(t, llmtest.Say(`{"count":1}`))
+	w.Write("schema.json", countSchema)
+	w.Run("agent-run", "go", "--check", "test -e proof").Exits(5).Says("the same --check")
+	w.Run("agent-run", "-c", "--check", "test -e proof").Exits(5)
+	w.Write("proof", "")
+	w.Run("agent-run", "-c", "--check", "test -e proof", "--schema", "schema.json").Exits(0).Prints(`{"count":1}`)
+	contains(t, lastRequest(t, model).Last(), countSchema)
+	w.Run("agent-run", "-c", "--check", "true").Exits(1).Says("nothing unfinished")
+}

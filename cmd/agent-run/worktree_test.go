@@ -44,6 +44,7 @@ func TestWorktreeErrors(t *testing.T) {
 	callScript(w)
 	w.Run("agent-run", "go", "--worktree").Exits(1).Says("not in a git repository")
 	commitFirstFile(w)
+	w.Run("agent-run", "--worktree", "fix the bug").Exits(1).Says(`took "fix the bug" as its name`)
 	w.Run("agent-run", "go", "--worktree", "main").Exits(1).Says("is checked out in")
 	w.Run("agent-run", "go", "--worktree", "two words").Exits(1).Says("cannot be the name")
 	w.Run("agent-run", "go", "--worktree", "unused", "--continue").Exits(1)

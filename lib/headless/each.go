@@ -5,10 +5,10 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"io"
+	"math"
 	"os"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 
@@ -59,9 +59,10 @@ func (r *run) each(ctx context.Context, input session.Input) event.Result {
 	}
 
 	sum, firstFailure, done, failed := r.session.Failure(nil), event.Result{}, 0, 0
+	r.progress.bar(0, 0, 0)
 	items, complete := b.start(ctx)
 	for next := range items {
-		result := <-next.result
+		result := b.withBatchHint(<-next.result)
 		result.Input = asJSON(next.text)
 		r.progress.above(func() { r.out.result(result) })
 		if !result.Reused {
@@ -79,7 +80,7 @@ func (r *run) each(ctx context.Context, input session.Input) event.Result {
 	sum.Text = fmt.Sprintf("%d of %d items finished.", done-failed, done)
 	switch {
 	case ctx.Err() != nil && (failed > 0 || !complete.Load()):
-		sum = withOutcome(sum, context.Cause(ctx))
+		sum = b.withBatchHint(withOutcome(sum, context.Cause(ctx)))
 	case failed > 0:
 		sum = withOutcome(sum, agent.Stop(firstFailure.StopReason, fault.New(firstFailure.ExitCode, "%d of %d items did not finish; %s", failed, done, firstFailure.Error).
 			Hint("%s", cmp.Or(firstFailure.Hint, "each record has its error"))))
@@ -133,6 +134,9 @@ func (b *batch) readAhead() <-chan line {
 	ahead := 0
 	if b.progress.terminal {
 		ahead = 1024
+		if offset, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil {
+			go b.countFile(offset)
+		}
 	}
 	input := make(chan line, ahead)
 	go func() {
@@ -147,71 +151,16 @@ func (b *batch) readAhead() <-chan line {
 	return input
 }
 
-func (b *batch) runItem(ctx context.Context, it item) event.Result {
-	if it.err != nil {
-		return session.Outcome(it.err)
+// countFile learns the total of a batch that is too long to read ahead, if stdin is a file.
+func (b *batch) countFile(offset int64) {
+	var count int64
+	for l := range lines(io.NewSectionReader(os.Stdin, offset, math.MaxInt64)) {
+		if fault.CodeOf(l.err) == fault.Failure {
+			return
+		}
+		count++
 	}
-	message, err := b.template.fill(it.text)
-	if err != nil {
-		return session.Outcome(err)
-	}
-	if result, ok := b.finishedBefore(it); ok {
-		return result
-	}
-	b.mu.Lock()
-	fatal := b.fatal
-	b.mu.Unlock()
-	if err := cmp.Or(context.Cause(ctx), fatal, b.session.CheckBudget()); err != nil {
-		return session.Outcome(err)
-	}
-
-	s, err := b.session.Item(ctx, it.key, b.newVerifier())
-	if err != nil {
-		return session.Outcome(agent.Explain(ctx, err))
-	}
-	result := b.submit(ctx, s, message)
-	if result.StopReason == agent.KeyRefused {
-		b.mu.Lock()
-		b.fatal = agent.Stop(result.StopReason, result.Err())
-		b.mu.Unlock()
-	}
-	if b.OutputDir != "" {
-		err = b.copySessions(s, filepath.Join("items", s.ID()+".ndjson"))
-	}
-	if err = errors.Join(err, b.remember(it, result), s.Close()); err != nil {
-		return failedAfter(result, err)
-	}
-	return result
-}
-
-// remember stores a finished item of a named batch.
-func (b *batch) remember(it item, result event.Result) error {
-	if b.Session.Name == "" || result.ExitCode != fault.Finished {
-		return nil
-	}
-	encoded, err := json.Marshal(result)
-	if err != nil {
-		return err
-	}
-	return b.session.Store().FinishItem(b.session.ID(), it.key, result.Session, encoded)
-}
-
-// finishedBefore returns the result of an earlier run of this batch, if it still serves.
-func (b *batch) finishedBefore(it item) (result event.Result, ok bool) {
-	if b.Session.Name == "" {
-		return result, false
-	}
-	encoded, found, err := b.session.Store().FinishedItem(b.session.ID(), it.key)
-	if err == nil && found {
-		err = json.Unmarshal(encoded, &result)
-	}
-	if err != nil {
-		return session.Outcome(err), true
-	}
-	if result.Reused, result.Output = true, nil; found && b.schema != nil {
-		result.Output, err = b.schema.match(result.Text)
-	}
-	return result, found && err == nil
+	b.total.Store(count)
 }
 
 // asJSON returns a line of JSON as it is, and any other as a string.

@@ -114,6 +114,7 @@ func (r *run) writeFile(name string, content []byte) error {
 		err = os.Rename(path+".part", path)
 	}
 	if err != nil {
+		_ = os.Remove(path + ".part") // the first error is the one to tell
 		return fault.New(fault.Failure, "--output-dir: %w", err).Hint("`agent-session export` has the conversation")
 	}
 	return nil

@@ -15,7 +15,7 @@ import (
 
 // dispatch starts the run on a remote. Its result is the link.
 func (r *run) dispatch(ctx context.Context) event.Result {
-	link, err := r.send(ctx)
+	link, err := unlessStuck(ctx, r.send)
 	result := session.Outcome(agent.Explain(ctx, err))
 	if err == nil {
 		result.Session, result.Text, result.StopReason = link, link, "sent"

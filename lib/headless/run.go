@@ -5,12 +5,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"os"
-	"os/signal"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"agentutils/lib/agent"
 	"agentutils/lib/command"
@@ -118,7 +114,9 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 	}
 	input, err := session.Input{}, badOptions
 	if err == nil {
-		input, err = r.open(ctx)
+		var o opened
+		o, err = unlessStuck(ctx, r.open)
+		input, r.session = o.input, o.session
 	}
 	switch {
 	case errors.Is(err, store.ErrBusy) && r.SkipIfBusy:
@@ -144,6 +142,9 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 		messages = append(messages, m)
 	}
 	result := r.submit(ctx, r.session, messages...)
+	if result.StopReason == session.NothingToDo && r.hasTests() && lacksAcceptedAnswer(r.session.Log()) {
+		result = r.submit(ctx, r.session, agent.Note(goOn).Message)
+	}
 	if result.StopReason == session.NothingToDo {
 		return r.session.Failure(fault.New(fault.Usage, "no prompt, and the session has nothing unfinished").Hint("give it a prompt"))
 	}
@@ -161,39 +162,48 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 	return result
 }
 
+// opened is what a run has to work with.
+type opened struct {
+	input   session.Input
+	session *session.Session
+}
+
 // open reads what the run is to do, and then opens its session.
-func (r *run) open(ctx context.Context) (input session.Input, err error) {
+func (r *run) open(ctx context.Context) (o opened, err error) {
 	if r.OutputDir != "" {
 		if err := makeOutputDir(r.OutputDir); err != nil {
-			return input, err
+			return o, err
 		}
 	}
 	if r.SchemaFile != "" {
 		if r.schema, err = loadSchema(r.SchemaFile); err != nil {
-			return input, err
+			return o, err
 		}
 	}
 	options := r.Session
 	resumes := options.Continue || options.Resume != "" || options.Name != ""
-	if input, err = r.Source.read(ctx, r.Each, resumes && !r.Each); err != nil {
+	if o.input, err = r.Source.read(ctx, r.Each, resumes && !r.Each); err != nil {
 		if errors.Is(err, errNoPrompt) && options.Worktree != "" {
 			err = errNoPrompt.Hint("--worktree took %q as its name; put the prompt before it", plaintext.Line(options.Worktree, 60))
 		}
-		return input, err
+		return o, err
 	}
-	options.Prompt, options.Listen = cmp.Or(input.Typed, input.Data), r.listen
+	options.Prompt, options.Listen = cmp.Or(o.input.Typed, o.input.Data), r.listen
 	if r.Each {
-		r.session, err = session.OpenBatch(ctx, options)
+		o.session, err = session.OpenBatch(ctx, options)
 	} else {
 		options.Verify = r.newVerifier()
-		r.session, err = session.Open(ctx, options)
+		o.session, err = session.Open(ctx, options)
 	}
-	return input, err
+	return o, err
 }
 
 func (r *run) listen(e event.Event) {
+	if r.Each && e.Type == event.TypeMessage { // the batch's own, which are only for the record
+		return
+	}
 	r.progress.show(e)
-	if e.Type == event.TypeMessage && !r.Each {
+	if e.Type == event.TypeMessage {
 		r.out.message(e)
 	}
 }
@@ -227,29 +237,4 @@ func followedBy(first, next event.Result) event.Result {
 	next.AddSpending(first)
 	next.Denied, next.FilesChanged = append(first.Denied, next.Denied...), append(first.FilesChanged, next.FilesChanged...)
 	return next
-}
-
-// stoppable returns a context that a signal or the time limit ends, with a cause that says which.
-func stoppable(limit time.Duration) (context.Context, context.CancelCauseFunc) {
-	ctx, stop := context.WithCancelCause(context.Background())
-	if limit > 0 {
-		time.AfterFunc(limit, func() {
-			stop(agent.Stop("time_limit", fault.New(fault.Stopped, "stopped at the time limit of %v", limit).
-				Hint("raise --time-limit, or go on with --continue")))
-		})
-	}
-	// With SIGPIPE caught, a closed stdout is an error that we can finish tidily after.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	signals := make(chan os.Signal, 1)
-	for _, s := range []os.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		if !signal.Ignored(s) { // as under nohup
-			signal.Notify(signals, s)
-		}
-	}
-	go func() {
-		name := unix.SignalName((<-signals).(syscall.Signal))
-		signal.Reset(syscall.SIGINT) // a second Ctrl+C does not wait
-		stop(agent.Stop("signal", fault.New(fault.Stopped, "stopped by %s", name).Hint("go on with --continue")))
-	}()
-	return ctx, stop
 }

@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -17,9 +18,21 @@ const (
 	checkRounds = 5
 )
 
+// goOn asks for a new answer, where the last one was never accepted.
+const goOn = "Go on with the task. If it is done, give your final answer again."
+
+func (r *run) hasTests() bool { return r.SchemaFile != "" || r.Check != "" }
+
+// lacksAcceptedAnswer reports whether the last turn failed its tests, or was cut off before they ended.
+func lacksAcceptedAnswer(log event.Log) bool {
+	end, ended := log.Last(event.TypeEnd)
+	message, begun := log.Last(event.TypeMessage)
+	return begun && (!ended || end.Seq < message.Seq || !answered(*end.Result))
+}
+
 // newVerifier returns the judge of one conversation's answers, or nil if the run has no tests.
 func (r *run) newVerifier() session.Verifier {
-	if r.schema == nil && r.Check == "" {
+	if !r.hasTests() {
 		return nil
 	}
 	failedChecks, badAnswers := 0, 0
@@ -32,7 +45,8 @@ func (r *run) newVerifier() session.Verifier {
 			if failure != "" {
 				if failedChecks++; failedChecks == checkRounds {
 					return "", agent.Stop("check_failed", fault.New(fault.TaskFailed, "the check still %s after %d rounds: %s",
-						failure, checkRounds, plaintext.Line(plaintext.Tail(output, 300), 300)).Hint("run it yourself, then go on with --continue"))
+						failure, checkRounds, cmp.Or(plaintext.Line(plaintext.Tail(output, 300), 300), "it prints nothing")).
+						Hint("run it yourself, then go on with --continue and the same --check"))
 				}
 				s.Notify("the check %s; the agent goes on", failure)
 				return fmt.Sprintf("The work is not done: the check `%s` %s. Fix the cause, not the check, and answer again.", r.Check, failure) +

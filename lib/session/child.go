@@ -72,8 +72,9 @@ func OpenBatch(ctx context.Context, options Options) (*Session, error) {
 	return s, nil
 }
 
-// Item opens a conversation for one item of a batch. The label tells its worktree from the others.
-func (s *Session) Item(ctx context.Context, label string, verify Verifier) (*Session, error) {
+// Item opens a conversation for one item of a batch, or resumes the earlier one if its id is given.
+// The label tells its worktree from the others.
+func (s *Session) Item(ctx context.Context, label, earlier string, verify Verifier) (*Session, error) {
 	item := s.child(s.meter)
 	item.isItem, item.options.Verify = true, verify
 	dir := s.project.dir
@@ -85,7 +86,17 @@ func (s *Session) Item(ctx context.Context, label string, verify Verifier) (*Ses
 			return nil, err
 		}
 	}
-	return item.openChild(ctx, dir)
+	if earlier == "" {
+		return item.openChild(ctx, dir)
+	}
+	past, err := s.store.Find(earlier)
+	if err == nil {
+		err = item.resume(ctx, past, dir)
+	}
+	if err != nil {
+		return nil, item.abandon(ctx, err)
+	}
+	return item, nil
 }
 
 // RecordBatch stores what a batch was asked and how it ended, for those who look it up later.
