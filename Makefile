@@ -2,7 +2,7 @@ PREFIX ?= /usr/local
 VERSION := $(shell cat lib/command/version.txt)
 PACKAGES := ./... ./scripts/...
 
-.PHONY: build install uninstall dist notices test test-race test-tools test-live test-peers lint demo clean
+.PHONY: build install uninstall dist notices test test-race test-tools test-live test-peers lint bench demo clean
 
 # The tag is optional. It leaves out a Markdown renderer that we never call, and so starts faster.
 build:
@@ -45,6 +45,10 @@ test-live:
 test-peers:
 	npm install --prefix bin/peers --no-audit --no-fund @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
 	AGENT_TEST_PEERS='$(CURDIR)/bin/peers' go test ./lib/host -run Peers -count=1 -timeout 15m
+
+# Installs the peers the first time. BENCH='-h' lists the options.
+bench: build
+	go run ./scripts/bench -write docs/performance.md $(BENCH)
 
 lint:
 	golangci-lint run $(PACKAGES)
