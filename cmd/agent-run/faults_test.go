@@ -7,6 +7,7 @@ import (
 
 	"agentutils/lib/clitest"
 	"agentutils/lib/llmtest"
+	"agentutils/lib/safefile"
 )
 
 // repeating makes the call that a prompt "TOOL ARGUMENTS" names, and answers with its result.
@@ -147,4 +148,18 @@ func TestUnusableInputIsRefusedBeforeAnyRequest(t *testing.T) {
 	}
 	w.Sh("mkfifo silent; agent-run --prompt-file silent --time-limit 0.1").Exits(3)
 	equal(t, "requests", len(model.Requests()), 0)
+}
+
+func TestResumeRemovesTheDraftOfAKilledEdit(t *testing.T) {
+	for _, line := range []string{"agent-run --session job --yolo go", "echo item | agent-run --session job --yolo --each go"} {
+		t.Run(line, func(t *testing.T) {
+			w, _ := scripted(t, llmtest.Use("write", `{"path":"f","content":"new"}`), llmtest.Bash("kill -9 $PPID"), llmtest.Say("done"))
+			w.Sh(line + "; true").Exits(0)
+			// No test can aim at the moment when the draft has a name, so it is put there afterwards.
+			draft := ".agent-" + safefile.Digest([]byte("f" + safefile.Digest([]byte("new"))))[:12] + ".tmp"
+			w.Write(draft, "new")
+			w.Sh(line).Exits(0)
+			equal(t, "the draft is there", w.Exists(draft), false)
+		})
+	}
 }
