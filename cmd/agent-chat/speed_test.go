@@ -65,7 +65,7 @@ func (c bare) echo(keys, text string) {
 
 func speedWorld(b *testing.B) *clitest.World {
 	w := clitest.New(b)
-	w.UseModel(llmtest.New(b).URL)
+	w.UseModel(llmtest.New(b, say("```go\nfunc f() {}\n```\ndone")).URL)
 	return w
 }
 
@@ -84,7 +84,7 @@ func BenchmarkLaunch(b *testing.B) {
 	b.ReportMetric(cpu.Seconds()*1000/float64(b.N), "cpu-ms/life")
 }
 
-// BenchmarkIdle reports the memory of a chat that waits after a turn, and how often its threads wake.
+// BenchmarkIdle reports the memory of a chat that waits after an answer with code, and how often its threads wake.
 func BenchmarkIdle(b *testing.B) {
 	chat := launchBare(b, speedWorld(b))
 	defer chat.stop()
@@ -103,7 +103,7 @@ func BenchmarkIdle(b *testing.B) {
 		return total
 	}
 	chat.echo("hello\r", "done")
-	time.Sleep(time.Second)
+	time.Sleep(3 * time.Second) // the highlighter's clock for runaway matches stops by itself
 	before := sum("/proc/%d/task/*/status", "voluntary_ctxt_switches")
 	for b.Loop() {
 		time.Sleep(time.Second)
