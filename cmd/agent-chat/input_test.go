@@ -87,6 +87,16 @@ func TestExternalEditor(t *testing.T) {
 	term.press("Enter").asked(0, "begun and ended")
 }
 
+func TestAClosedTerminalKeepsWhatTheEditorSaved(t *testing.T) {
+	term := newTerminal(t)
+	term.program("my-editor", `echo 'long thoughts' >"$1"; echo editing; exec cat`)
+	term.Env = append(term.Env, "EDITOR=my-editor")
+	term.start().press("C-g").sees("editing").Run("agent-session", "ps").Prints("idle")
+	term.hangUp()
+	term.Until("it has ended", func() bool { return term.Run("agent-session", "ps").Stdout == "" })
+	term.start().sees("› long thoughts")
+}
+
 func TestSuspend(t *testing.T) {
 	term := newTerminal(t)
 	term.shell("exec bash --norc")

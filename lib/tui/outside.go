@@ -41,14 +41,12 @@ func (c *chat) editDraft() error {
 	if err := errors.Join(err, file.Close()); err != nil {
 		return err
 	}
-	if err := c.openEditor(file.Name()); err != nil {
-		return err
-	}
+	failed := c.openEditor(file.Name()) // what it saved counts all the same: the terminal may have been closed
 	text, err := plaintext.ReadFile(file.Name(), session.MaxPromptBytes)
 	if err == nil {
 		c.draft.Set(strings.TrimRight(text, "\n"))
 	}
-	return err
+	return cmp.Or(failed, err)
 }
 
 func (c *chat) pasteImage(string) error {

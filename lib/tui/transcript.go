@@ -139,7 +139,7 @@ func (t *transcript) endReply() {
 
 func (t *transcript) endTurn() {
 	t.endReply()
-	t.calls, t.previewed = nil, nil
+	t.calls, t.previewed, t.subagent = nil, nil, ""
 }
 
 func (t *transcript) printReasoning(text string) {
@@ -223,9 +223,6 @@ func (t *transcript) live(height int) (lines []string) {
 		kind = compact
 		for _, call := range t.calls[:min(len(t.calls), height)] {
 			lines = append(lines, t.callLine(style.Dim.Paint("◦"), call, ""))
-		}
-		if t.subagent != "" {
-			lines = append(lines, style.Dim.Paint("  "+plaintext.Line(t.subagent, t.width()-2)))
 		}
 	}
 	if len(lines) > 0 && t.parts(kind) {

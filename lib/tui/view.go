@@ -120,6 +120,8 @@ func (c *chat) jobLines(width int) []string {
 	if thinking != "" {
 		thinking = ansi.TruncateLeft(style.Clean(thinking), style.Width(thinking)-(width-3), "…")
 		lines = append(lines, "  "+(style.Dim|style.Italic).Paint(thinking))
+	} else if call := c.transcript.subagent; call != "" {
+		lines = append(lines, "  "+style.Dim.Paint(plaintext.Line(call, width-2)))
 	}
 	return lines
 }

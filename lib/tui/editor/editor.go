@@ -1,4 +1,7 @@
 // Package editor is the box that a message is written in, and its history.
+//
+// It stands in for bubbles' textarea, which turns pasted tabs into spaces, drops
+// lines past 10,000, splits joined characters and lays out the whole draft at each key.
 package editor
 
 import (
