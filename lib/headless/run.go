@@ -142,10 +142,16 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 		messages = append(messages, m)
 	}
 	result := r.submit(ctx, r.session, messages...)
+	if result.StopReason == session.NothingToDo && r.session.AwaitMail(ctx) { // it was stopped while a child worked
+		result = r.submit(ctx, r.session)
+	}
 	if result.StopReason == session.NothingToDo && r.hasTests() && lacksAcceptedAnswer(r.session.Log()) {
 		result = r.submit(ctx, r.session, agent.Note(goOn).Message)
 	}
 	if result.StopReason == session.NothingToDo {
+		if ctx.Err() != nil {
+			return r.session.Failure(context.Cause(ctx))
+		}
 		return r.session.Failure(fault.New(fault.Usage, "no prompt, and the session has nothing unfinished").Hint("give it a prompt"))
 	}
 	for answered(result) {

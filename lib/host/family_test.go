@@ -51,6 +51,11 @@ func TestHeadlessParentIsStoppedWhileItWaits(t *testing.T) {
 	w.Until("it waits", func() bool { return w.row("lead").Get("activity").Str == "idle" })
 	same(t, "signal", parent.Process.Signal(syscall.SIGTERM) == nil, true)
 	parent.Finish().Exits(3).Says("SIGTERM")
+	w.Run("agent-run", "--continue", "--time-limit", "1").Exits(3).Says("time limit")
+	parent = w.Start("agent-run", "--continue")
+	w.Until("it waits again", func() bool { return w.row("lead").Get("activity").Str == "idle" })
+	w.release()
+	parent.Finish().Exits(0).Prints("heard: late")
 }
 
 func TestUserGetsBackASessionThatAnAgentRan(t *testing.T) {
@@ -62,7 +67,7 @@ func TestUserGetsBackASessionThatAnAgentRan(t *testing.T) {
 		w.ask("lead", "RUN<"+borrow+">")
 		same(t, "its starter", w.await("mine", "ended").Get("startedBy").Str, w.row("lead").Get("id").Str)
 
-		run := w.Start("sh", "-c", "AGENT_TERMINAL_KEY=desk agent-run --resume mine HOLD")
+		run := w.Start("sh", "-c", "AGENT_TERMINAL_KEY=desk agent-run --continue HOLD")
 		w.untilTold("HOLD")
 		same(t, "it goes on", w.row("mine").Get("activity").Str, "busy")
 		w.ask("lead", "RUN<agent-session stop mine>")

@@ -76,7 +76,8 @@ func (s *Store) Named(name string) (Session, error) {
 // if it has one there, else that of any. Sessions that other sessions started
 // do not count. With none it returns ErrNotFound.
 func (s *Store) Latest(workspace, terminal string) (Session, error) {
-	found, err := s.sessions("WHERE workspace = ?1 AND ?2 IN (terminal, '') AND tool = ?3 AND started_by = '' AND NOT subagent AND NOT hidden"+newestFirst+" LIMIT 1",
+	found, err := s.sessions("WHERE workspace = ?1 AND ?2 IN (terminal, '') AND tool = ?3 AND NOT subagent AND NOT hidden"+
+		" AND (started_by = '' OR EXISTS (SELECT 1 FROM hosting WHERE session = id AND borrowed))"+newestFirst+" LIMIT 1",
 		workspace, terminal, OwnTool)
 	switch {
 	case err != nil:
