@@ -162,6 +162,9 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 			break
 		}
 		if next := r.submit(ctx, r.session); next.StopReason != session.NothingToDo {
+			if r.session.AnsweredSender() {
+				next.Text, next.Output = result.Text, result.Output
+			}
 			result = followedBy(result, next)
 		}
 	}

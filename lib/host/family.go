@@ -100,6 +100,19 @@ func (d Desk) Abandon() error {
 		fault.New(fault.Failure, "it ended before it answered").Hint("send the message again, with another --id if it had one")), false)
 }
 
+// watch arranges for a session's parent, if it has one, to be told of its end.
+func (d Desk) watch(s store.Session) (err error) {
+	if s, err = d.refresh(s); err != nil || s.Parent == "" {
+		return err
+	}
+	defer mail.Announce(d.Paths.State, s.Parent)
+	return d.Store.UpdateHosting(s.ID, func(h *store.Hosting) { h.Watched = true })
+}
+
+func (d Desk) unwatch(id string) error {
+	return d.Store.UpdateHosting(id, func(h *store.Hosting) { h.Watched = false })
+}
+
 // NoteEnds posts a notice to the caller of each attached child that has ended, and returns the processes of the rest.
 func (d Desk) NoteEnds() (pids []int, err error) {
 	self := d.Caller.Session.ID
@@ -116,6 +129,11 @@ func (d Desk) NoteEnds() (pids []int, err error) {
 		how := "It has ended"
 		if row.Session.Activity != store.Ended {
 			how = "It died unexpectedly"
+		} else if row.Session.Host == "" { // it was woken, and has left as it should
+			if err := d.unwatch(child.ID); err != nil {
+				return nil, err
+			}
+			continue
 		}
 		if err := d.Store.PostEnd(mail.Notice(child, self,
 			fmt.Sprintf("%s, and will send nothing more. To go on with it, run: agent-session resume %s", how, store.ShortID(child.ID)))); err != nil {

@@ -96,6 +96,18 @@ func TestParentHearsOfTrouble(t *testing.T) {
 	same(t, "ends", w.timesTold("It has ended"), 1)
 }
 
+func TestParentHearsOnlyOfAWokenChildsDeath(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.host("lead", "--yolo")
+	w.ask("lead", `RUN<agent-session new --attach --cwd . --name child && agent-session stop child && agent-send --wake --wait child hi>`)
+	w.await("child", "ended")
+	w.ask("lead", `RUN<agent-send --wake child HO""LD>`)
+	same(t, "kill", syscall.Kill(int(w.await("child", "busy").Get("pid").Int()), syscall.SIGKILL) == nil, true)
+	w.untilTold("died unexpectedly")
+	same(t, "notices", w.timesTold("[agent-send: notice"), 1)
+}
+
 func TestStopReachesOnlyOnesOwn(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

@@ -229,15 +229,6 @@ func failedStart(s store.Session, output string) error {
 		Hint("%s", cmp.Or(hint, "run it by hand in "+s.Workspace+" to see more"))
 }
 
-// watch arranges for a session's parent, if it has one, to be told of its end.
-func (d Desk) watch(s store.Session) (err error) {
-	if s, err = d.refresh(s); err != nil || s.Parent == "" {
-		return err
-	}
-	defer mail.Announce(d.Paths.State, s.Parent)
-	return d.Store.UpdateHosting(s.ID, func(h *store.Hosting) { h.Watched = true })
-}
-
 // Pane is the first program of every pane. It becomes our chat, or the keeper of another vendor's agent.
 func Pane(ctx context.Context, fifo string) error {
 	file, err := os.OpenFile(fifo, os.O_RDONLY|syscall.O_NONBLOCK, 0) // the starter may have been killed

@@ -87,7 +87,7 @@ func (d Desk) send(ctx context.Context, q Send, r *Response) error {
 		}
 		heard, target.Activity = true, store.Idle
 	}
-	if heard && target.Activity == store.Idle && target.Tool == store.OwnTool {
+	if heard && (target.Activity == store.Idle || target.Activity == store.Blocked) && target.Tool == store.OwnTool {
 		d.awaitDelivery(ctx, target, m)
 	}
 	return d.writeReceipt(target, m, r)

@@ -26,10 +26,33 @@ func TestEndedSessionKeepsMailUntilWoken(t *testing.T) {
 	}
 }
 
+func TestMailDoesNotTakeThePlaceOfARunsAnswer(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	run := w.Start("agent-run", "--session", "a", "HOLD the task")
+	w.untilTold("HOLD")
+	w.Run("agent-send", "--wait", "--timeout", "0.05", "--id", "k", "a", "status?").Exits(3)
+	w.release()
+	same(t, "the run", run.Finish().Exits(0).Stdout, "heard: HOLD the task\n")
+	same(t, "the sender", w.Run("agent-send", "--wait", "--id", "k", "a", "status?").Exits(0).Stdout, "heard: status?\n")
+
+	w.Write("sub/file", "")
+	w.Run("agent-send", "a", "left for later").Exits(0)
+	w.Run("agent-session", "move", "--session", "a", "--to", "sub").Exits(0)
+	w.Run("agent-run", "--resume", "a", "a question").Exits(0)
+	requests := w.model.Requests()
+	same(t, "requests", len(requests), 3)
+	holds(t, fresh(requests[2]), "a question", "left for later", "has moved from")
+}
+
 func TestWakeSaysWhyItFailed(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	w.Run("agent-run", "--session", "a", "hello").Exits(0)
+	w.Run("agent-run", "--session", "paused", "--on-approval", "pause", "RUN<touch x>").Exits(4)
+	w.Run("agent-send", "--wake", "paused", "hi").Exits(4).Says("stays queued").Says("waits for approval of bash touch x")
+	w.Run("agent-session", "approve", "paused").Exits(0)
+	same(t, "once approved", w.Run("agent-send", "--wake", "--wait", "paused", "now").Exits(0).Stdout, "heard: now\n")
 	w.Config("no_such_key = 1")
 	w.Run("agent-send", "--wake", "a", "hi").Exits(1).Says("stays queued").Says("no_such_key")
 }

@@ -85,7 +85,7 @@ func (d Desk) launchNew(ctx context.Context, s store.Session, how launch, r *Res
 		err = d.launch(ctx, s, how)
 	}
 	if err == nil {
-		return d.report(s, r)
+		return d.reportStart(s, how.terms, r)
 	}
 	if ownership, busy := d.Store.Own(s.ID); busy == nil { // its owner removes it cheaply
 		_ = d.Store.Remove(s.ID)
@@ -185,7 +185,19 @@ func (d Desk) resume(ctx context.Context, q Resume, r *Response) error {
 	if err := d.launch(ctx, s, how); err != nil {
 		return err
 	}
-	return d.report(s, r)
+	return d.reportStart(s, terms, r)
+}
+
+// reportStart also says what the session could otherwise say only on its unseen screen.
+func (d Desk) reportStart(s store.Session, terms Terms, r *Response) error {
+	if err := d.report(s, r); err != nil {
+		return err
+	}
+	asked := terms.AutoApprove || terms.Agent == string(policy.ModeAutoApprove)
+	if now := r.Sessions[0].Session; asked && s.Tool == store.OwnTool && now.Level < policy.ModeAutoApprove.Level() {
+		r.note("auto-approve has no effect for %s, so it may wait for you; agent-session attach %s shows why", called(now), store.ShortID(s.ID))
+	}
+	return nil
 }
 
 // readmit is admit for a session that has run before.

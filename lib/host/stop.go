@@ -85,7 +85,7 @@ func (d Desk) stopOne(ctx context.Context, s store.Session) error {
 	}
 	// A parent is told only of a stop that came from outside its tree.
 	if err == nil && !d.Caller.isUser() {
-		err = d.Store.UpdateHosting(s.ID, func(h *store.Hosting) { h.Watched = false })
+		err = d.unwatch(s.ID)
 	}
 	if err != nil || !d.Store.Live(s.ID) {
 		return err

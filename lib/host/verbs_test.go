@@ -33,6 +33,14 @@ func TestNewRefusesBeforeItStartsAnything(t *testing.T) {
 	same(t, "folder", w.Exists("missing"), false)
 }
 
+func TestNewSaysWhenAutoApproveHasNoEffect(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	same(t, "notes", w.Run("agent-session", "new", "--cwd", ".", "--yolo").Exits(0).Stderr, "")
+	w.Run("agent-trust", "deny").Exits(0)
+	w.Run("agent-session", "new", "--cwd", ".", "--yolo").Exits(0).Says("auto-approve has no effect")
+}
+
 func TestLifeOfASession(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

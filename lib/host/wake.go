@@ -14,6 +14,10 @@ import (
 
 // wake starts an ended session for the sake of its mail: ours headless, another vendor's in tmux.
 func (d Desk) wake(ctx context.Context, s store.Session) error {
+	if record := d.Store.Record(s); record.Status == store.Paused && record.Activity == store.Waiting {
+		return fault.New(fault.Unapproved, "%s waits for %s", called(s), record.Detail).
+			Hint("decide with agent-session approve %s or reject, then resume it", store.ShortID(s.ID))
+	}
 	terms, err := d.readmit(ctx, s, Terms{})
 	if err != nil {
 		return err
@@ -40,7 +44,7 @@ func (d Desk) wake(ctx context.Context, s store.Session) error {
 	if err != nil {
 		return err
 	}
-	return d.until(ctx, s.ID, func() (bool, []int, error) {
+	err = d.until(ctx, s.ID, func() (bool, []int, error) {
 		if mail.Running(pid) {
 			return mail.Ring(d.Paths.State, s.ID), []int{pid}, nil
 		}
@@ -50,6 +54,10 @@ func (d Desk) wake(ctx context.Context, s store.Session) error {
 		output, _ := io.ReadAll(io.NewSectionReader(log, 0, 1<<16))
 		return true, nil, failedStart(s, string(output))
 	})
+	if err != nil {
+		return err
+	}
+	return d.watch(s)
 }
 
 // RunDetached starts a headless run of a session's mail that outlives this process. log may be nil.

@@ -25,6 +25,7 @@ type live struct {
 	movePends atomic.Bool // perhaps
 	movesSelf atomic.Bool // the model asked for the move, and goes on after it
 	tookMail  bool        // in this turn
+	awaited   bool        // the message that began the last turn on mail
 
 	home      string // the folder that it was opened in
 	started   int64
@@ -58,10 +59,11 @@ func (s *Session) startLive() (err error) {
 		}
 	}
 	waits, err := s.store.HasMail(s.ID())
-	if waits {
-		s.rung()
+	if !waits {
+		return err
 	}
-	return err
+	defer s.rung()
+	return s.store.Hasten(s.ID()) // so that a prompt is answered in its light, and last
 }
 
 func (s *Session) rung() {
@@ -180,6 +182,9 @@ func (s *Session) AwaitMail(ctx context.Context) bool {
 	return arrived
 }
 
+// AnsweredSender reports whether the last turn on mail spoke to a sender who waited for it, and not to the user.
+func (s *Session) AnsweredSender() bool { return s.live.awaited }
+
 // claimMail moves waiting messages into the stored log, and returns them.
 func (s *Session) claimMail(midTurn bool) ([]event.Event, error) {
 	if midTurn && !s.live.rang.Swap(false) {
@@ -192,7 +197,9 @@ func (s *Session) claimMail(midTurn bool) ([]event.Event, error) {
 		}
 	}
 	events, err := s.store.ClaimMail(s.ID(), midTurn, func(m store.Mail) event.Event {
-		m.Body = s.redactor.clean(m.Body)
+		if m.Body = s.redactor.clean(m.Body); !midTurn {
+			s.live.awaited = m.Awaited
+		}
 		return mail.Event(m)
 	})
 	if err != nil || len(events) == 0 {

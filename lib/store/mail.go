@@ -83,6 +83,15 @@ func (s *Store) Withdraw(mailID string) error {
 	})
 }
 
+// Hasten makes a session's queued messages urgent, up to the first that needs a turn of its own.
+func (s *Store) Hasten(id string) error {
+	return s.write(func(tx conn) error {
+		_, err := tx.Exec(`UPDATE mail SET urgent = 1 WHERE recipient = ?1 AND stage = 0 AND NOT urgent
+			AND number < (SELECT ifnull(min(number), 1 << 62) FROM mail WHERE recipient = ?1 AND stage = 0 AND awaited)`, id)
+		return err
+	})
+}
+
 // NextMail returns the oldest queued message of a session, or nil.
 func (s *Store) NextMail(id string) (*Mail, error) {
 	var m Mail
