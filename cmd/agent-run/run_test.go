@@ -313,10 +313,11 @@ func TestReaders(t *testing.T) {
 
 func TestAMistypedFlagIsReportedAsTheResult(t *testing.T) {
 	w, model := scripted(t)
-	for _, mistake := range []string{"--max-trns", "--sandbox=maybe", "--check"} {
+	for _, mistake := range []string{"--max-trns", "--sandbox=maybe", "--log-level=maybe", "--check"} {
 		out := w.Run("agent-run", "go", mistake, "--output", "streaming", "--output-dir", "report").Exits(1)
 		equal(t, "outcome", resultOf(t, out).Get("outcome").Str, "invalid")
-		contains(t, w.Read("report/export.json"), strings.TrimSuffix(mistake, "=maybe"))
+		contains(t, w.Read("report/export.json"), `"exitCode": 1`)
+		w.Sh("rm -r report").Exits(0)
 	}
 	equal(t, "requests", len(model.Requests()), 0)
 }

@@ -34,7 +34,7 @@ var logLevels = map[string]slog.Level{
 	"error": slog.LevelError, "warn": slog.LevelWarn, "info": slog.LevelInfo, "debug": slog.LevelDebug, "trace": LevelTrace,
 }
 
-// Main runs app on the process's arguments and exits. If app has an OnUsageError,
+// Main runs app on the process's arguments and exits. If an app without verbs has an OnUsageError,
 // that gets a mistake in the flags in place of the action, and can read the good ones.
 func Main(app *cli.App) {
 	err := run(app, os.Args[1:])
@@ -67,18 +67,21 @@ func run(app *cli.App, args []string) error {
 	app.HideVersion, app.HideHelpCommand, app.DisableSliceFlagSeparator = true, true, true
 	app.ExitErrHandler = func(*cli.Context, error) {}
 	onMistake := app.OnUsageError
+	if onMistake == nil {
+		onMistake = func(_ *cli.Context, mistake error, _ bool) error { return mistake }
+	}
 	app.OnUsageError = usageError
 	app.Flags = append(app.Flags, commonFlags()...)
 	for _, verb := range app.Commands {
 		verb.HideHelpCommand, verb.OnUsageError = true, usageError
-		verb.Flags, verb.Action = append(verb.Flags, commonFlags()...), withCommonFlags(verb.Action)
+		verb.Flags, verb.Action = append(verb.Flags, commonFlags()...), withCommonFlags(verb.Action, onMistake)
 	}
 	if app.Action == nil {
 		app.Action = func(*cli.Context) error {
 			return fault.New(fault.Usage, "no verb given").Hint("use one of %s; --help explains them", strings.Join(verbNames(app), ", "))
 		}
 	}
-	app.Action = withCommonFlags(app.Action)
+	app.Action = withCommonFlags(app.Action, onMistake)
 
 	if len(args) > 0 && args[0] == completeArgument {
 		return printCompletions(app, args[1:])
@@ -89,7 +92,7 @@ func run(app *cli.App, args []string) error {
 	}
 	ordered, mistake := order(app, args)
 	if mistake != nil {
-		if onMistake == nil || slices.Contains(ordered, "--help") {
+		if len(app.Commands) > 0 || slices.Contains(ordered, "--help") {
 			return mistake
 		}
 		app.Action = func(c *cli.Context) error { return onMistake(c, mistake, false) }
@@ -105,12 +108,12 @@ func commonFlags() []cli.Flag {
 	}
 }
 
-func withCommonFlags(action cli.ActionFunc) cli.ActionFunc {
+func withCommonFlags(action cli.ActionFunc, onMistake cli.OnUsageErrorFunc) cli.ActionFunc {
 	return func(c *cli.Context) error {
 		level, known := logLevels[c.String("log-level")]
 		switch {
 		case !known:
-			return fault.New(fault.Usage, "unknown log level %q", c.String("log-level")).Hint("use error, warn, info, debug or trace")
+			return onMistake(c, fault.New(fault.Usage, "unknown log level %q", c.String("log-level")).Hint("use error, warn, info, debug or trace"), false)
 		case c.Bool("version"):
 			_, err := fmt.Println(c.App.Name, Version)
 			return err

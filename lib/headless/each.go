@@ -129,14 +129,12 @@ func (b *batch) start(ctx context.Context) (<-chan item, *atomic.Bool) {
 	return items, complete
 }
 
-// readAhead reads stdin in the background. For the progress bar it gets a little ahead, and so learns the total of most batches.
+// readAhead reads stdin in the background. For the progress bar it counts the lines of
+// a file, or gets a little ahead in a pipe and so learns the total of most batches.
 func (b *batch) readAhead() <-chan line {
 	ahead := 0
-	if b.progress.terminal {
+	if b.progress.terminal && !b.countFile() {
 		ahead = 1024
-		if offset, err := os.Stdin.Seek(0, io.SeekCurrent); err == nil {
-			go b.countFile(offset)
-		}
 	}
 	input := make(chan line, ahead)
 	go func() {
@@ -151,16 +149,20 @@ func (b *batch) readAhead() <-chan line {
 	return input
 }
 
-// countFile learns the total of a batch that is too long to read ahead, if stdin is a file.
-func (b *batch) countFile(offset int64) {
-	var count int64
-	for l := range lines(io.NewSectionReader(os.Stdin, offset, math.MaxInt64)) {
-		if fault.CodeOf(l.err) == fault.Failure {
-			return
-		}
-		count++
+// countFile starts to count the lines of stdin, if that is a file.
+func (b *batch) countFile() bool {
+	if info, err := os.Stdin.Stat(); err != nil || !info.Mode().IsRegular() {
+		return false
 	}
-	b.total.Store(count)
+	offset, _ := os.Stdin.Seek(0, io.SeekCurrent) // a file has one
+	go func() {
+		var count int64
+		for range lines(io.NewSectionReader(os.Stdin, offset, math.MaxInt64)) {
+			count++
+		}
+		b.total.Store(count)
+	}()
+	return true
 }
 
 // asJSON returns a line of JSON as it is, and any other as a string.
