@@ -132,7 +132,7 @@ func listVerb() *cli.Command {
 			}
 			var records []record
 			for _, decision := range decisions {
-				folder, err := trust.Load(in.store, in.paths, decision.Path, false)
+				folder, err := trust.Under(decisions, in.paths, decision.Path)
 				records = append(records, record{Path: decision.Path, State: trust.StateOf(decision), Changed: folder.Changed || err != nil, DecidedAt: decision.DecidedAt})
 			}
 			return command.PrintList(in.Context, records, recordColumns(command.Column[record]{

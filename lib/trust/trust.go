@@ -46,14 +46,20 @@ type Folder struct {
 
 // Load finds what a workspace may load. forThisRun trusts all of it and stores nothing.
 func Load(st *store.Store, paths config.Paths, workspace string, forThisRun bool) (Folder, error) {
-	dirs := config.ProjectDirs(workspace)
 	if forThisRun {
+		dirs := config.ProjectDirs(workspace)
 		return Folder{Path: workspace, State: Trusted, TextDirs: dirs, SettingDirs: dirs}, nil
 	}
 	stored, err := st.TrustDecisions()
 	if err != nil {
 		return Folder{}, err
 	}
+	return Under(stored, paths, workspace)
+}
+
+// Under is Load for decisions that have been read already.
+func Under(stored []store.Trust, paths config.Paths, workspace string) (Folder, error) {
+	dirs := config.ProjectDirs(workspace)
 	f := Folder{Path: workspace, decisions: decisions{stored: stored}}
 	if len(stored) > 0 {
 		f.decisions.checkout = checkoutAt(dirs[0])
