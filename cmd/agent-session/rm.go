@@ -12,8 +12,6 @@ import (
 	"agentutils/lib/store"
 )
 
-const slowToRewrite = 200 << 20
-
 func rmVerb() *cli.Command {
 	return &cli.Command{
 		Name:      "rm",
@@ -66,9 +64,6 @@ func remove(c *cli.Context, st *store.Store, sessions []store.Session, question 
 		ids[i] = session.ID
 	}
 	size := st.Size()
-	if size > slowToRewrite {
-		command.Say("rewriting %s of state, so that none of the text remains", plaintext.Size(size))
-	}
 	if err := st.Remove(ids...); err != nil {
 		return err
 	}

@@ -36,13 +36,12 @@ func (s *Store) explain(err error) error {
 	if _, explained := errors.AsType[*fault.Error](err); err == nil || explained {
 		return err
 	}
-	kind, errno := troubleOf(err)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+	kind, _ := troubleOf(err)
+	if _, ok := errors.AsType[*fs.PathError](err); ok {
 		kind = unwritable
-		errno, _ = errors.AsType[syscall.Errno](pathErr)
 	}
 	switch {
-	case kind == full || errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EFBIG:
+	case outOfSpace(err):
 		return fault.New(fault.Failure, "no space left to write %s: %w", s.path, err).
 			Hint("all that was stored before is safe; free some space and try again")
 	case kind == damaged || errors.Is(err, errDamaged):
@@ -58,6 +57,14 @@ func (s *Store) explain(err error) error {
 		return fault.New(fault.Failure, "%s: %w", s.path, err)
 	}
 	return err
+}
+
+func outOfSpace(err error) bool {
+	kind, errno := troubleOf(err)
+	if kind == notSQLite {
+		errno, _ = errors.AsType[syscall.Errno](err)
+	}
+	return kind == full || errno == syscall.ENOSPC || errno == syscall.EDQUOT || errno == syscall.EFBIG
 }
 
 func notFound(ref string) *fault.Error {

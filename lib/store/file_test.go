@@ -13,7 +13,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"agentutils/lib/fault"
 )
@@ -153,16 +152,12 @@ func TestCtrlZNeverStopsAProcessWithinATransaction(t *testing.T) {
 	}
 }
 
-func TestAWriterOutwaitsARewriteButNothingElse(t *testing.T) {
+func TestAWriterGivesUpOnALockThatIsNeverReleased(t *testing.T) {
 	dir := t.TempDir()
 	writer, other := openAt(t, dir), openAt(t, dir)
 	must(writer.db.Exec("PRAGMA busy_timeout = 20"))
 	must(other.db.Exec("BEGIN IMMEDIATE"))
 	fails(t, writer.Create(&Session{}), fault.Failure, "suspended")
-
-	defer must(other.Own(rewriting)).Release()
-	time.AfterFunc(50*time.Millisecond, func() { must(other.db.Exec("COMMIT")) })
-	create(t, writer, Session{})
 }
 
 func TestAFullDiskDestroysNothing(t *testing.T) {
@@ -179,6 +174,7 @@ func TestAFullDiskDestroysNothing(t *testing.T) {
 		t.Fatalf("%d appends succeeded, and %d events are there", len(lines)-1, len(log))
 	}
 
+	check(t, s.Append(id, prompt("room")))
 	must(s.db.Exec("PRAGMA max_page_count = 1")) // SQLite's own way to be full
 	fails(t, s.Append(id, prompt(strings.Repeat("x", 100_000))), fault.Failure, "no space left")
 	must(s.db.Exec("PRAGMA max_page_count = 100000"))

@@ -44,7 +44,8 @@ func (s *Store) migrate() error {
 	}
 	if version == 0 {
 		// A new file has nothing to lose, so it does not wait for the disk.
-		if _, err := s.db.Exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = WAL"); err != nil {
+		// auto_vacuum makes the file shrink by whatever is removed.
+		if _, err := s.db.Exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL"); err != nil {
 			return err
 		}
 	}

@@ -2,29 +2,35 @@ package store
 
 import (
 	"cmp"
-	"context"
 	"encoding/json"
-	"slices"
 
 	"agentutils/lib/fault"
 )
 
-// Remove deletes sessions with their subagents, then rewrites the file so that
-// no trace of their text is left and the space is given back. That takes time in
-// proportion to the store, so remove many in one call. What they spent stays in
-// the reports. A session that has an owner, other than through this Store, is
-// ErrBusy. One that is gone already is no error.
+// removalBatch sessions go in one transaction, so that other writers get their turn.
+const removalBatch = 50
+
+// Remove deletes sessions with their subagents, leaves no trace of their text and
+// gives the space back, in time that depends on them and not on the store. What
+// they spent stays in the reports. A session that has an owner, other than through
+// this Store, is ErrBusy. One that is gone already is no error.
 func (s *Store) Remove(ids ...string) (err error) {
-	rewrite := false
-	for batch := range slices.Chunk(ids, 200) { // so that other writers get their turn
-		var blank bool
-		if blank, err = s.removeBatch(batch); err != nil {
-			break
+	hadText, cramped := false, false
+	for len(ids) > 0 && err == nil {
+		batch := ids[:min(len(ids), removalBatch)]
+		if cramped { // each session then makes room for removing the next
+			batch, _ = ids[:1], s.flush(0)
 		}
-		rewrite = rewrite || !blank
+		var blank bool
+		if blank, err = s.removeBatch(batch); err == nil {
+			ids, hadText = ids[len(batch):], hadText || !blank
+		} else if outOfSpace(err) && !cramped {
+			cramped, err = true, nil
+		}
 	}
-	if rewrite {
-		err = cmp.Or(err, s.rewrite())
+	if hadText && !s.flush(5000) {
+		err = cmp.Or(err, error(fault.New(fault.Failure, "removed, but the text stays on disk until %s-wal can be emptied", s.path).
+			Hint("end any suspended agent command or sqlite3 shell, or free some space; the text goes at the next checkpoint")))
 	}
 	return err
 }
@@ -83,30 +89,13 @@ func deleteSessions(tx conn, ids []string) (hadMessages bool, err error) {
 	return len(blocks) > 0, nil
 }
 
-// rewriting is owned, as a session would be, while the file is being rewritten.
-const rewriting = "rewriting the file"
-
-// rewrite builds the file anew. secure_delete overwrites a deleted row, but not
-// the stale copies that SQLite left wherever it had moved the row between pages.
-func (s *Store) rewrite() error {
-	mark, err := s.WaitToOwn(context.Background(), rewriting)
-	if err != nil {
-		return err
-	}
-	defer mark.Release()
+// flush reports whether it has emptied the log, which holds the old versions of pages.
+func (s *Store) flush(patienceMS int) bool {
 	s.lock()
 	defer s.unlock()
-	_, err = s.db.Exec("VACUUM")
-	emptied := s.emptyWAL(5000)
-	switch {
-	case err != nil:
-		return fault.New(fault.Failure, "removed, but scraps of the text may remain until the next removal: %w", s.explain(err)).
-			Hint("rewriting the file needs as much free space as it takes, both beside it and in TMPDIR")
-	case !emptied:
-		return fault.New(fault.Failure, "removed, but the text stays on disk while another process keeps reading %s", s.path).
-			Hint("it goes at the next checkpoint, once any suspended agent command or sqlite3 shell has ended")
-	}
-	return nil
+	// Cached pages have not been scrubbed, and would bring scraps back into the log.
+	_, err := s.db.Exec("PRAGMA shrink_memory")
+	return err == nil && s.emptyWAL(patienceMS)
 }
 
 // Size returns the bytes that the store takes on disk.

@@ -1,18 +1,6 @@
 package store
 
-/*
-// The driver links SQLite in, but has no way to set this option.
-typedef struct sqlite3 sqlite3;
-int sqlite3_db_config(sqlite3 *, int, ...);
-int sqlite3_auto_extension(void (*)(void));
-enum { SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE = 1006 };
-
-static int configure(sqlite3 *db, char **message, const void *api) {
-	return sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, (int *)0);
-}
-
-static void keep_wal_on_close(void) { sqlite3_auto_extension((void (*)(void))configure); }
-*/
+// void adjust_connections(void);
 import "C"
 
 import (
@@ -22,9 +10,8 @@ import (
 	"github.com/mattn/go-sqlite3"
 )
 
-// keepWALOnClose stops later connections from checkpointing when they close,
-// which would wait for the disk longer than all the rest of a short run takes.
-func keepWALOnClose() { C.keep_wal_on_close() }
+// adjustConnections applies sqlite.c to the connections that are opened later.
+func adjustConnections() { C.adjust_connections() }
 
 // troubleOf says what kind of failure SQLite reported, and what the system told it.
 func troubleOf(err error) (trouble, syscall.Errno) {

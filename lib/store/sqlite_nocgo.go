@@ -6,6 +6,6 @@ import "syscall"
 
 // These let `go vet -tags crossvet` check code for a system that has no C compiler here.
 
-func keepWALOnClose() {}
+func adjustConnections() {}
 
 func troubleOf(error) (trouble, syscall.Errno) { return notSQLite, 0 }

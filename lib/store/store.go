@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -27,7 +26,11 @@ import (
 // closing such a descriptor would release the locks that SQLite holds.
 const FileName = "state.db"
 
-const busyTimeoutMS = 60_000
+const (
+	busyTimeoutMS = 60_000
+	// maxPages, which is 640 GB, keeps a page that begins with a page number from looking like a leaf to sqlite.c.
+	maxPages = 10<<24 - 1
+)
 
 // Store is the state file. It is safe for concurrent use.
 type Store struct {
@@ -57,7 +60,7 @@ func Open(stateDir string) (*Store, error) {
 	if err := s.prepareFile(); err != nil {
 		return nil, s.explain(err)
 	}
-	keepWALOnClose()
+	adjustConnections()
 	options := fmt.Sprintf("_busy_timeout=%d&_synchronous=NORMAL&_foreign_keys=on&_secure_delete=on&_mutex=no&_stmt_cache_size=64", busyTimeoutMS)
 	db, err := sqlx.Open("sqlite3", (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String())
 	if err != nil {
@@ -139,21 +142,13 @@ func (s *Store) write(change func(tx conn) error) error {
 	s.lock()
 	defer s.unlock()
 	if !s.wrote {
-		if _, err := s.db.Exec("PRAGMA wal_autocheckpoint = 0"); err != nil { // see wal.go
+		if _, err := s.db.Exec(fmt.Sprint("PRAGMA wal_autocheckpoint = 0; PRAGMA max_page_count = ", maxPages)); err != nil { // see wal.go
 			return s.explain(err)
 		}
 		s.wrote = true
 	}
-	for {
-		err := s.db.transact(change)
-		if err == nil {
-			break
-		}
-		// Only taking the lock can time out, so change has not run yet.
-		if kind, _ := troubleOf(err); kind != locked || !s.Live(rewriting) {
-			return s.explain(err)
-		}
-		slog.Warn("waiting for another process to finish removing sessions")
+	if err := s.db.transact(change); err != nil {
+		return s.explain(err)
 	}
 	s.boundWAL()
 	return nil
