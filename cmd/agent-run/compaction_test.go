@@ -82,6 +82,9 @@ func TestRequestInstructionsAndTodosSurviveASummary(t *testing.T) {
 	if small.summarised < 2 || small.summarised > 10 {
 		t.Errorf("%d summaries in 32 steps", small.summarised)
 	}
+	for _, request := range model.Requests() { // those for a summary too
+		contains(t, request.Body, "my exact request")
+	}
 	before := lastRequest(t, model)
 	contains(t, before.Body, "my exact request", "Top rule.", "Deep rule.", "mend the hinge", "SUMMARY")
 
@@ -120,4 +123,14 @@ func TestAPromptThatCannotFitStopsAndPoisonsNothing(t *testing.T) {
 	w.Pipe(strings.Repeat("far too much ", 20000), "agent-run").Exits(3).Says("does not fit")
 	equal(t, "requests", len(model.Requests()), 1)
 	w.Run("agent-run", "-c", "something short").Exits(0)
+}
+
+func TestAnUnseenResultIsNotDroppedWhenInstructionsFollowIt(t *testing.T) {
+	small := &smallModel{window: 8000, script: []llmtest.Reply{llmtest.Use("read", `{"path":"sub/file"}`)}}
+	w, model := responsive(t, small.answer)
+	w.Config(windowConfig(small.window))
+	w.Write("sub/AGENTS.md", "Deep rule.")
+	w.Write("sub/file", "the first line\n"+strings.Repeat("a line of no great interest\n", 1000))
+	w.Run("agent-run", "go", "--yolo", "--trust", "--model", "m").Exits(0)
+	contains(t, lastRequest(t, model).Body, "the first line", "Deep rule.")
 }

@@ -61,7 +61,8 @@ func (t *Turn) compact(ctx context.Context) (bool, error) {
 	if size(trimmed) > trimIsEnough*room {
 		plan.Keep = t.mustKeep()
 		if old := replaced(current, plan); len(old) > 0 && size(replaced(trimmed, plan)) > worthASummary*room {
-			return true, t.summarise(ctx, plan, old, "")
+			// What is kept goes into the record too: a summary has to know the goal.
+			return true, t.summarise(ctx, plan, replaced(current, &event.Compaction{Before: plan.Before}), "")
 		}
 	}
 	if size(current)-size(trimmed) <= worthASummary*room {
@@ -84,11 +85,12 @@ func (t *Turn) Compact(ctx context.Context, focus string) error {
 
 // lastResults counts the tool results that the model has not seen yet.
 func lastResults(context event.Log) int {
-	n := 0
-	for n < len(context) && context[len(context)-1-n].Role == event.Tool {
-		n++
+	for _, e := range slices.Backward(context) {
+		if e.Role == event.Assistant {
+			return len(e.ToolCalls)
+		}
 	}
-	return n
+	return 0
 }
 
 // recentFrom returns where the part that stays as it is begins. That is as much as fits
@@ -100,7 +102,10 @@ func recentFrom(context event.Log, usual, most float64) int64 {
 			break
 		}
 		if e.Role != event.Tool {
-			from, limit = e.Seq, usual
+			from = e.Seq
+		}
+		if e.Role == event.Assistant { // mail and instructions may follow the last step's results
+			limit = usual
 		}
 	}
 	return from
