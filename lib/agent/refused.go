@@ -71,7 +71,7 @@ func (t *Turn) askWithout(ctx context.Context, request llm.Request, rejection er
 // accepts that. A rejection that lies in the settings thus costs no content.
 func (t *Turn) try(ctx context.Context, request llm.Request, repair event.Log, notice string) (*event.Message, error) {
 	request.Messages = append(repair[0].Compaction.Apply(t.Conversation.Context()), repair[1:]...).Messages()
-	reply, err := t.Model.client.Stream(ctx, request, t.Conversation.Emit)
+	reply, err := t.Meter.stream(ctx, t.Model, request, t.Conversation.Emit)
 	if reply == nil {
 		return nil, err
 	}

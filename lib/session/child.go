@@ -44,7 +44,7 @@ func (s *Session) child(meter *agent.Meter) *Session {
 	*c = Session{
 		options: options, paths: s.paths, store: s.store, parent: s, project: s.project,
 		models: s.models, meter: meter.Sub(), filter: s.filter, ownPrompt: s.ownPrompt,
-		redactor: read(s, &s.redactor), // a child on another model must still hide this one's key
+		redactor: s.redactor,
 	}
 	c.meter.Record = c.recordSpending
 	c.follow(nil)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"agentutils/lib/agent"
 	"agentutils/lib/config"
@@ -79,7 +78,7 @@ func (s *Session) useModel(ctx context.Context, name string) error {
 		s.Notify("using %s, which the administrator has set", fixed)
 		name = fixed
 	}
-	model, err := s.models.resolve(ctx, cfg, name)
+	model, err := s.resolveModel(ctx, cfg, name)
 	if err != nil {
 		return err
 	}
@@ -91,7 +90,6 @@ func (s *Session) useModel(ctx context.Context, name string) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.model, s.record.Model = agent.NewModel(model, record.ID), model.Selector()
-	s.redactor = newRedactor(slices.Concat(s.project.keys, s.redactor.keys, []string{model.Key()}))
 	return nil
 }
 
@@ -112,7 +110,7 @@ func (s *Session) equip() error {
 		rules.Parent = s.parent.policy
 	}
 
-	options := shell.Options{Dir: p.dir, Env: append(s.commandEnv(p, s.redactor.keys), s.liveEnv()...), TempMade: s.serveRelay}
+	options := shell.Options{Dir: p.dir, Env: append(s.commandEnv(p), s.liveEnv()...), TempMade: s.serveRelay}
 	if rules.Sandbox {
 		options.Sandbox = &shell.Sandbox{Hidden: policy.New(rules).SandboxHidden()}
 		for _, path := range p.config.Sandbox.Writable {

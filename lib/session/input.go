@@ -92,7 +92,7 @@ func (t *turn) Describe(ctx context.Context, images []event.Image) (words string
 		return ""
 	}
 	for _, image := range images {
-		vision, err := t.models.resolve(ctx, cfg, cfg.VisionModel)
+		vision, err := t.resolveModel(ctx, cfg, cfg.VisionModel)
 		description := ""
 		if err == nil {
 			vision.Images = true

@@ -46,7 +46,7 @@ func openSession(ctx context.Context, options Options, worktreePerItem bool) (*S
 	if err != nil {
 		return nil, err
 	}
-	s := &Session{options: options, paths: paths, store: st, filter: filter, ownPrompt: ownPrompt, models: &models{}, worktreePerItem: worktreePerItem}
+	s := &Session{options: options, paths: paths, store: st, filter: filter, ownPrompt: ownPrompt, models: &models{}, redactor: &redactor{}, worktreePerItem: worktreePerItem}
 	s.meter = &agent.Meter{Budget: options.Budget, Record: s.recordSpending}
 	s.follow(nil)
 	if err := s.open(ctx); err != nil {

@@ -102,18 +102,13 @@ func (t *turn) ask(ctx context.Context, action event.Action, preview func() (str
 	root.setActivity(store.Waiting, fmt.Sprintf("approval of %s %s", action.Call.Name, plaintext.Line(action.Summary, 100)))
 	defer root.setActivity(store.Busy, "")
 
-	// The hook runs beside the question, so that a slow notifier does not hold it back.
-	notified := make(chan struct{})
-	go func() {
-		defer close(notified)
-		t.announceApproval(ctx, action)
-	}()
+	// The hook runs beside the question, so that a slow notifier holds back neither it nor the call.
+	t.top().notifiers.Go(func() { t.announceApproval(ctx, action) })
 	answer, err := t.options.Approve(ctx, action)
 	if err == nil {
 		t.policy.Grant(action, answer.Choice) // before the next question is put
 		t.top().answers.Add(1)
 	}
-	<-notified
 	return &answer, err
 }
 
@@ -167,7 +162,7 @@ func (s *Session) judge(ctx context.Context, system, user string) (string, error
 	model := t.loop.Model.Small()
 	if cfg.JudgeModel != "" {
 		var err error
-		if model, err = s.models.resolve(ctx, cfg, cfg.JudgeModel); err != nil {
+		if model, err = s.resolveModel(ctx, cfg, cfg.JudgeModel); err != nil {
 			return "", err
 		}
 	}

@@ -22,7 +22,6 @@ type project struct {
 	agents  []policy.Agent
 	library *prompt.Library
 	servers *mcp.Servers
-	keys    []string // of every provider
 }
 
 // loadProject reads what the trust in dir allows, and says what it skipped.
@@ -47,7 +46,7 @@ func (s *Session) loadProject(ctx context.Context, dir string, trusted, trustedU
 	if p.agents, err = policy.Agents(p.config, p.folder.SettingDirs); err != nil {
 		return nil, err
 	}
-	p.keys = llm.Keys(p.config)
+	s.redactor.add(llm.Keys(p.config)...)
 	var broken []error
 	p.library, broken = prompt.Load(prompt.Project{Paths: s.paths, Workspace: dir, Dirs: p.folder.TextDirs})
 	for _, err := range broken {
@@ -56,7 +55,7 @@ func (s *Session) loadProject(ctx context.Context, dir string, trusted, trustedU
 	// The servers live as long as the session, not as long as the call that opens it.
 	p.servers, err = mcp.Start(context.WithoutCancel(ctx), mcp.Options{
 		Config: p.config, SettingDirs: p.folder.SettingDirs, Dir: dir,
-		Env: s.commandEnv(p, p.keys), Report: func(problem string) { s.Notify("%s", problem) },
+		Env: s.commandEnv(p), Report: func(problem string) { s.Notify("%s", problem) },
 	})
 	return p, err
 }
@@ -73,7 +72,8 @@ type models struct {
 	byName map[string]llm.Model
 }
 
-func (m *models) resolve(ctx context.Context, cfg *config.Config, name string) (llm.Model, error) {
+func (s *Session) resolveModel(ctx context.Context, cfg *config.Config, name string) (llm.Model, error) {
+	m := s.models
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if model, ok := m.byName[name]; ok {
@@ -87,5 +87,6 @@ func (m *models) resolve(ctx context.Context, cfg *config.Config, name string) (
 		m.byName = map[string]llm.Model{}
 	}
 	m.byName[name] = model
+	s.redactor.add(model.Key()) // it may have come from a command
 	return model, nil
 }

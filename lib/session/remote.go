@@ -23,7 +23,7 @@ func (s *Session) Teleport(ctx context.Context, name, prompt string) (link strin
 
 // Dispatch is Teleport for the session that options name, or a new one. It does not open it, so this machine needs no model.
 func Dispatch(ctx context.Context, options Options, name string, input Input, job remote.Job) (link string, err error) {
-	s := &Session{options: options}
+	s := &Session{options: options, redactor: &redactor{}}
 	if s.paths, err = config.UserPaths(); err != nil {
 		return "", err
 	}
@@ -49,7 +49,6 @@ func Dispatch(ctx context.Context, options Options, name string, input Input, jo
 	if refusal != nil && (s.autoApprove || s.agent.Mode == policy.ModeAutoApprove) {
 		s.Notify("%v; %s", refusal, fault.HintOf(refusal))
 	}
-	s.redactor = newRedactor(slices.Clone(s.project.keys))
 	s.policy = policy.New(policy.Options{Config: cfg, Agent: s.agent, Workspace: dir, AutoApprove: s.autoApprove, NoAutoApprove: refusal != nil})
 	s.record.Model = cmp.Or(s.record.Model, s.agent.Model, cfg.ActiveModel)
 	s.record.Thinking, s.record.Team = cmp.Or(options.Thinking, s.record.Thinking), cmp.Or(options.Team, s.record.Team)
@@ -98,7 +97,7 @@ func (s *Session) depart(ctx context.Context, name string, input Input, job remo
 	if slices.ContainsFunc(p.config.Hooks, func(h config.Hook) bool { return h.Event == "pre_tool" }) {
 		s.Notify("your pre_tool hooks stay here, unless the repository has them; %s runs its own", target.Name)
 	}
-	keys := read(s, &s.redactor)
+	keys := s.redactor
 	log, err := redacted(keys, s.Log())
 	if err != nil {
 		return "", err
@@ -117,7 +116,7 @@ func (s *Session) depart(ctx context.Context, name string, input Input, job remo
 }
 
 // redacted copies a value without the keys, wherever in it they are.
-func redacted[T any](r redactor, value T) (clean T, err error) {
+func redacted[T any](r *redactor, value T) (clean T, err error) {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return clean, err

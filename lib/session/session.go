@@ -34,6 +34,7 @@ type Session struct {
 	worktree        *worktree.Worktree
 	worktreePerItem bool // of its batch
 	models          *models
+	redactor        *redactor
 	meter           *agent.Meter
 	conversation    *agent.Conversation
 	filter          toolFilter
@@ -41,14 +42,13 @@ type Session struct {
 	live            live
 
 	// These change only between turns, with mu held.
-	project  *project
-	policy   *policy.Policy
-	runner   *shell.Runner
-	hooks    *hook.Hooks
-	files    *tool.Workspace
-	tools    []tool.Tool
-	redactor redactor
-	moved    bool // the stored setup describes another folder
+	project *project
+	policy  *policy.Policy
+	runner  *shell.Runner
+	hooks   *hook.Hooks
+	files   *tool.Workspace
+	tools   []tool.Tool
+	moved   bool // the stored setup describes another folder
 
 	asking sync.Mutex // held while a person is asked
 

@@ -21,11 +21,12 @@ type turn struct {
 	*Session
 	loop       *agent.Turn
 	background background
-	paused     *event.Action // the call that an earlier run stored
-	answer     *event.Answer // and what was decided
-	blocked    atomic.Bool   // a hook has stopped a call, here or in a subagent
-	answers    atomic.Int32  // that a person has given, counted on the root's turn
-	told       string        // the briefing that the model last had
+	notifiers  sync.WaitGroup // needs_approval hooks that still run
+	paused     *event.Action  // the call that an earlier run stored
+	answer     *event.Answer  // and what was decided
+	blocked    atomic.Bool    // a hook has stopped a call, here or in a subagent
+	answers    atomic.Int32   // that a person has given, counted on the root's turn
+	told       string         // the briefing that the model last had
 
 	notes   sync.Mutex // guards what follows, which calls add to in parallel
 	denied  []event.ToolCall
