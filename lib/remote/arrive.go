@@ -97,12 +97,13 @@ func (s *server) repositoryFor(ctx context.Context, q *start) (repository, error
 
 // unpack makes the worktree as the checkout was, and stores the session last.
 func (s *server) unpack(ctx context.Context, repo repository, q *start) error {
+	branch := s.unusedBranch(ctx, repo)
 	refs := fmt.Sprintf("update refs/agent/base/%[1]s %[2]s\nupdate refs/heads/%[3]s %[2]s\nupdate %[4]s %[5]s\n",
-		s.id, q.Job.Base, branchOf(s.id), s.pulledRef(), q.Job.Start)
+		s.id, q.Job.Base, branch, s.pulledRef(), q.Job.Start)
 	if _, err := repo.feed(ctx, refs, "update-ref", "--stdin"); err != nil {
 		return err
 	}
-	tree, err := worktree.Open(ctx, s.paths.State, repo.dir, branchOf(s.id))
+	tree, err := worktree.Open(ctx, s.paths.State, repo.dir, branch)
 	if err != nil {
 		return err
 	}
@@ -136,6 +137,18 @@ func (s *server) unpack(ctx context.Context, repo repository, q *start) error {
 		ID: s.id, Workspace: dir, Agent: job.Terms.Agent.Name, Model: from.Model, Thinking: from.Thinking, Team: from.Team,
 		Level: from.Level, Sandbox: job.Terms.Sandbox, Activity: store.Ended,
 	}, q.Log)
+}
+
+// unusedBranch passes over what a killed try has left: its worktree may be half made, with a git still at work in it.
+func (s *server) unusedBranch(ctx context.Context, repo repository) string {
+	branch := branchOf(s.id)
+	for n := 2; repo.resolve(ctx, "refs/heads/"+branch) != ""; n++ {
+		if path, _ := repo.git(ctx, "for-each-ref", "--format=%(worktreepath)", "refs/heads/"+branch); path != "" {
+			_, _ = repo.git(ctx, "worktree", "remove", "--force", "--force", path) // no session has used it
+		}
+		branch = fmt.Sprintf("%s-%d", branchOf(s.id), n)
+	}
+	return branch
 }
 
 // carryTrust makes the decisions on the worktree that the user made on the checkout.

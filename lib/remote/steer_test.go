@@ -76,6 +76,24 @@ func TestACutStartRunsOnce(t *testing.T) {
 	})
 }
 
+func TestAStartThatWasKilledInGitCanBeRepeated(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	git := strings.TrimSpace(w.Sh("command -v git").Stdout)
+	w.far.Write("~/bin/git", `#!/bin/sh
+case "$*" in *"read-tree --reset -u"*) if mkdir ~/killed 2>/dev/null; then
+	for admin in ~/agent/remote/repositories/*/*/.git/worktrees/*; do touch "$admin/index.lock"; done
+	kill -9 $PPID; exit 1
+fi; esac
+exec `+git+` "$@"`)
+	w.far.Sh("chmod +x ~/bin/git").Exits(0)
+	w.far.Env = append(w.far.Env, "PATH="+w.far.Path("~/bin")+":"+w.far.Sh("printf %s $PATH").Stdout)
+	w.useExec("")
+	sent := w.Run("agent-run", "--remote", "build", "hello").Exits(0).Says("trying again")
+	equal(t, "outcome", w.finish(strings.TrimSpace(sent.Stdout)).Get("result.outcome").Str, "finished")
+	equal(t, "worktrees", strings.Count(w.far.Sh("ls ~/agent/worktrees/*").Stdout, "\n"), 1)
+}
+
 func TestAttach(t *testing.T) {
 	t.Parallel()
 	clitest.Need(t, "tmux")
