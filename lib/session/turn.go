@@ -96,6 +96,7 @@ func (s *Session) Submit(ctx context.Context, messages ...*event.Message) event.
 		err = t.loop.Run(ctx)
 	}
 	err = cmp.Or(err, t.stopSubagents(ctx))
+	t.notifiers.Wait()
 	write(s, &s.steps, t.loop.Steps)
 
 	result := t.result(agent.Explain(ctx, err))
