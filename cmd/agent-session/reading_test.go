@@ -134,7 +134,7 @@ func TestMistakesGetOneLineAndAHint(t *testing.T) {
 	u.plant(store.Session{ID: "aa2"}, "two")
 	for args, want := range map[string]string{
 		"ls 0": "not a number", "ls some": "not a number", "ls 1 2": "one number", "serach x": "did you mean search?", "search": "needs something",
-		"show aa": "aa1  first\n  aa2  two", "show frist": `did you mean "first"?`, "tail aa1 aa2": "needs one session", "tail -n x": "invalid value",
+		"show aa": "aa1  first\n  aa2  two", "show frist": `did you mean "first"?`, "tail aa1 aa2": "needs one session", "tail -n x": `cannot be "x"`,
 		"export --format pdf": "unknown format", "usage --by colour": "cannot report by", "usage --since 6m": "neither an age nor a date",
 		"usage aa1 --by day": "takes no SESSION", "fork aa1 --to 2": "has 1 prompt", "fork aa2 --name first": "has the name",
 		"rewind aa1 --to 0": "no prompt 0", "rewind aa1 --undo": "never been rewound", "rename aa2": "needs a session and a name",

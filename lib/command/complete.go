@@ -27,8 +27,7 @@ func printCompletions(app *cli.App, words []string) error {
 			fmt.Fprintln(&out, plaintext.Safe(candidate))
 		}
 	}
-	_, err := fmt.Print(out.String())
-	return err
+	return printText(out.String())
 }
 
 func candidates(app *cli.App, words []string) []string {
@@ -44,7 +43,7 @@ func candidates(app *cli.App, words []string) []string {
 	}
 	switch {
 	case strings.HasPrefix(current, "-"):
-		return flagNames(append(flags, cli.HelpFlag))
+		return flagNames(flags)
 	case takesValue(previous) && slices.Contains([]string{"resume", "session"}, previous.Names()[0]):
 		return sessionNames()
 	case takesValue(previous):

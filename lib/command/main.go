@@ -2,7 +2,7 @@
 package command
 
 import (
-	"context"
+	"cmp"
 	_ "embed" // for the version and the licence texts
 	"errors"
 	"fmt"
@@ -64,40 +64,53 @@ func Say(format string, args ...any) {
 }
 
 func run(app *cli.App, args []string) error {
-	app.HideVersion, app.HideHelpCommand, app.DisableSliceFlagSeparator = true, true, true
-	app.ExitErrHandler = func(*cli.Context, error) {}
-	onMistake := app.OnUsageError
-	if onMistake == nil {
-		onMistake = func(_ *cli.Context, mistake error, _ bool) error { return mistake }
-	}
-	app.OnUsageError = usageError
 	app.Flags = append(app.Flags, commonFlags()...)
 	for _, verb := range app.Commands {
-		verb.HideHelpCommand, verb.OnUsageError = true, usageError
-		verb.Flags, verb.Action = append(verb.Flags, commonFlags()...), withCommonFlags(verb.Action, onMistake)
+		verb.HelpName, verb.Flags = app.Name+" "+verb.Name, append(verb.Flags, commonFlags()...)
 	}
-	if app.Action == nil {
-		app.Action = func(*cli.Context) error {
-			return fault.New(fault.Usage, "no verb given").Hint("use one of %s; --help explains them", strings.Join(verbNames(app), ", "))
-		}
-	}
-	app.Action = withCommonFlags(app.Action, onMistake)
-
 	if len(args) > 0 && args[0] == completeArgument {
 		return printCompletions(app, args[1:])
 	}
 	if slices.Equal(args, []string{manualArgument}) {
-		_, err := fmt.Print(manual(app))
-		return err
+		return printText(manual(app))
 	}
+
 	ordered, mistake := order(app, args)
-	if mistake != nil {
-		if len(app.Commands) > 0 || slices.Contains(ordered, "--help") {
-			return mistake
-		}
-		app.Action = func(c *cli.Context) error { return onMistake(c, mistake, false) }
+	if mistake != nil && (len(app.Commands) > 0 || slices.Contains(ordered, "--help")) {
+		return mistake
 	}
-	return app.RunContext(context.Background(), slices.Concat([]string{app.Name}, ordered))
+	cmd := &cli.Command{
+		Name: app.Name, HelpName: app.Name, Usage: app.Usage, UsageText: app.UsageText, Description: app.Description,
+		Flags: app.Flags, Subcommands: app.Commands, Action: app.Action,
+	}
+	if verb := app.Command(ordered[0]); verb != nil {
+		cmd, ordered = verb, ordered[1:]
+	}
+	if ordered[0] == "--help" {
+		return printText(help(cmd))
+	}
+
+	c, badValue := newContext(app, cmd, ordered)
+	level, badLevel := logLevel(c)
+	switch mistake = cmp.Or(mistake, badValue, badLevel); {
+	case mistake != nil && app.OnUsageError != nil:
+		return app.OnUsageError(c, mistake, false)
+	case mistake != nil:
+		return mistake
+	case c.Bool("version"):
+		return printText(app.Name + " " + Version + "\n")
+	case c.Bool("show-license"):
+		return printText(licenses)
+	case cmd.Action == nil:
+		return fault.New(fault.Usage, "no verb given").Hint("use one of %s; --help explains them", strings.Join(verbNames(app), ", "))
+	}
+	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
+	return cmd.Action(c)
+}
+
+func printText(text string) error {
+	_, err := os.Stdout.WriteString(text)
+	return err
 }
 
 func commonFlags() []cli.Flag {
@@ -105,28 +118,14 @@ func commonFlags() []cli.Flag {
 		&cli.StringFlag{Name: "log-level", Value: "warn", Usage: "log to stderr at `LEVEL`: error, warn, info, debug or trace"},
 		&cli.BoolFlag{Name: "version", Usage: "print the version", DisableDefaultText: true},
 		&cli.BoolFlag{Name: "show-license", Usage: "print the licence and third-party notices", DisableDefaultText: true},
+		Switch("", "help", "print this help", "h"),
 	}
 }
 
-func withCommonFlags(action cli.ActionFunc, onMistake cli.OnUsageErrorFunc) cli.ActionFunc {
-	return func(c *cli.Context) error {
-		level, known := logLevels[c.String("log-level")]
-		switch {
-		case !known:
-			return onMistake(c, fault.New(fault.Usage, "unknown log level %q", c.String("log-level")).Hint("use error, warn, info, debug or trace"), false)
-		case c.Bool("version"):
-			_, err := fmt.Println(c.App.Name, Version)
-			return err
-		case c.Bool("show-license"):
-			_, err := fmt.Print(licenses)
-			return err
-		}
-		slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: level})))
-		return action(c)
+func logLevel(c *cli.Context) (slog.Level, error) {
+	level, known := logLevels[c.String("log-level")]
+	if !known {
+		return 0, fault.New(fault.Usage, "unknown log level %q", c.String("log-level")).Hint("use error, warn, info, debug or trace")
 	}
-}
-
-func usageError(c *cli.Context, err error, _ bool) error {
-	cause := strings.NewReplacer("for flag -", "for --", ": parse error", "").Replace(err.Error())
-	return fault.New(fault.Usage, "%s", cause).Hint("see %s --help", c.Command.HelpName)
+	return level, nil
 }

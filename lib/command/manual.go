@@ -44,7 +44,7 @@ func writeDescription(page *strings.Builder, description string) {
 
 func writeFlags(page *strings.Builder, flags []cli.Flag) {
 	for _, flag := range flags {
-		names, usage, _ := strings.Cut(flag.String(), "\t")
+		names, usage := describeFlag(flag)
 		fmt.Fprintf(page, ".TP\n\\fB%s\\fR\n%s\n", roff(names), roff(usage))
 	}
 }

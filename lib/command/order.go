@@ -20,7 +20,7 @@ type OptionalFlag struct{ *cli.StringFlag }
 // It leaves out bad flags, and returns the first mistake along with the rest.
 func order(app *cli.App, args []string) (ordered []string, mistake error) {
 	var verb, flags, arguments []string
-	known, program := append(slices.Clone(app.Flags), cli.HelpFlag), app.Name
+	known, program := app.Flags, app.Name
 	for len(args) > 0 {
 		arg := args[0]
 		args = args[1:]
@@ -41,7 +41,7 @@ func order(app *cli.App, args []string) (ordered []string, mistake error) {
 			if found == nil {
 				return nil, cmp.Or(mistake, unknown("verb", arg, verbNames(app), program))
 			}
-			verb, known, program = []string{arg}, append(slices.Clone(found.Flags), cli.HelpFlag), program+" "+arg
+			verb, known, program = []string{arg}, found.Flags, program+" "+arg
 		default:
 			arguments = append(arguments, arg)
 		}

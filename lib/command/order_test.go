@@ -11,7 +11,7 @@ import (
 )
 
 func testApp() *cli.App {
-	return &cli.App{Name: "app", Flags: []cli.Flag{Switch("", "yes", "", "y"), Text("", "jobs", "", "j"), OptionalFlag{Text("", "tree", "")}}}
+	return &cli.App{Name: "app", Flags: []cli.Flag{Switch("", "help", "", "h"), Switch("", "yes", "", "y"), Text("", "jobs", "", "j"), OptionalFlag{Text("", "tree", "")}}}
 }
 
 func TestOrder(t *testing.T) {
