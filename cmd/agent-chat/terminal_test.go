@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"os"
-	"os/exec"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,9 +25,7 @@ type terminal struct {
 
 func newTerminal(t *testing.T, replies ...llmtest.Reply) *terminal {
 	t.Parallel()
-	if _, err := exec.LookPath("tmux"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("tmux is not installed")
-	}
+	clitest.Need(t, "tmux")
 	term := &terminal{clitest.New(t), llmtest.New(t, replies...)}
 	term.UseModel(term.model.URL)
 	t.Cleanup(term.hangUp)

@@ -2,7 +2,6 @@ package main_test
 
 import (
 	"fmt"
-	"os"
 	"strings"
 	"testing"
 
@@ -13,9 +12,8 @@ import (
 
 func sandboxWorld(t *testing.T) *clitest.World {
 	w := clitest.New(t)
-	if _, err := shell.New(shell.Options{Dir: w.Work, Sandbox: &shell.Sandbox{}}); err != nil && os.Getenv("CI") != "true" {
-		t.Skip(err)
-	}
+	_, err := shell.New(shell.Options{Dir: w.Work, Sandbox: &shell.Sandbox{}})
+	clitest.NeedPart(t, "a sandbox", err)
 	return w
 }
 

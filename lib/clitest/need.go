@@ -10,8 +10,15 @@ import (
 func Need(t testing.TB, program string) {
 	t.Helper()
 	_, err := exec.LookPath(program)
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skipf("needs %s: %v", program, err)
+	NeedPart(t, program, err)
+}
+
+// NeedPart is Need for any outside part, given the error of looking for it.
+func NeedPart(t testing.TB, part string, err error) {
+	t.Helper()
+	if err != nil && os.Getenv("CI") == "true" {
+		t.Fatalf("needs %s: %v", part, err)
+	} else if err != nil {
+		t.Skipf("needs %s: %v", part, err)
 	}
-	must(t, err)
 }

@@ -21,9 +21,6 @@ func NodeProgram(t testing.TB, name string) (node, script string) {
 	if err == nil {
 		_, err = os.Stat(script)
 	}
-	if err != nil && os.Getenv("CI") != "true" {
-		t.Skipf("needs node and %s (see docs/mcp.md): %v", name, err)
-	}
-	must(t, err)
+	NeedPart(t, "node and "+name+", which make test-tools installs", err)
 	return node, script
 }

@@ -4,6 +4,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"agentutils/lib/clitest"
 )
 
 // handOff is the one-shot pattern: attach a helper, end the turn, get its report, stop it.
@@ -27,7 +29,7 @@ func handOff(w *world, tool string, parentFlags ...string) {
 func TestHandOffFromASandbox(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	need(t, "a sandbox", w.Run("agent-run", "--sandbox", "hello").Code != 0)
+	clitest.NeedPart(t, "a sandbox", w.Command("agent-run", "--sandbox", "hello").Run())
 	handOff(w, "agent", "--sandbox")
 	w.Run("agent-session", "resume", "api: check").Exits(0)
 	same(t, "depth", w.row("api: check").Get("depth").Int(), 1)

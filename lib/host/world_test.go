@@ -3,7 +3,6 @@ package host_test
 import (
 	"cmp"
 	"encoding/json"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,15 +39,6 @@ var (
 	replyPattern = regexp.MustCompile(`reply with: (.*) '<reply>'\]`)
 	framePattern = regexp.MustCompile(`(?m)\[agent-send: .*?\] ?$|</?pasted_content.*>`)
 )
-
-func need(t testing.TB, what string, missing bool) {
-	t.Helper()
-	if missing && os.Getenv("CI") == "true" {
-		t.Fatal(what + " is missing")
-	} else if missing {
-		t.Skip(what + " is missing")
-	}
-}
 
 func newWorld(t testing.TB) *world {
 	t.Helper()

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"agentutils/lib/clitest"
 )
 
 func TestNoMorePermissionThanHere(t *testing.T) {
@@ -46,9 +48,7 @@ func TestTrustIsCarried(t *testing.T) {
 func TestSandboxIsCarried(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	if probe := w.far.Run("agent-run", "--sandbox", "hi"); probe.Code != 0 {
-		t.Skip("needs a sandbox: " + probe.Stderr)
-	}
+	clitest.NeedPart(t, "a sandbox", w.far.Command("agent-run", "--sandbox", "hi").Run())
 	pulled := w.finish(w.send("--sandbox", "RUN touch inside ~/outside; git add inside && git commit -qm Inside"))
 	w.Sh("git log --format=%s " + pulled.Get("branch").Str).Prints("Inside")
 	equal(t, "a file outside", w.far.Exists("~/outside"), false)

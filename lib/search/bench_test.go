@@ -7,14 +7,17 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"agentutils/lib/clitest"
 )
 
 // BenchmarkGrepGoSource finds every match in Go's source tree, in turns with ripgrep.
 // It reports our wall and CPU time as multiples of ripgrep's.
 func BenchmarkGrepGoSource(b *testing.B) {
+	clitest.Need(b, "rg")
 	goroot, err := exec.Command("go", "env", "GOROOT").Output()
-	if _, missing := exec.LookPath("rg"); err != nil || missing != nil {
-		b.Skip("needs go and rg")
+	if err != nil {
+		b.Fatal(err)
 	}
 	root := strings.TrimSpace(string(goroot)) + "/src"
 	for _, c := range []struct{ name, expression string }{

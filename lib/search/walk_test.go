@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"agentutils/lib/clitest"
 )
 
 func list(t *testing.T, w Walk, root string) string {
@@ -23,9 +25,7 @@ func list(t *testing.T, w Walk, root string) string {
 }
 
 func TestFilesAgreesWithGit(t *testing.T) {
-	if _, err := exec.LookPath("git"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("git is not installed")
-	}
+	clitest.Need(t, "git")
 	dir, home := t.TempDir(), t.TempDir()
 	t.Setenv("XDG_CONFIG_HOME", home)
 	git := func(args ...string) string {
