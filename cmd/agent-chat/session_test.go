@@ -52,6 +52,14 @@ func TestTrust(t *testing.T) {
 	term.Run("agent-trust", "check").Exits(0)
 }
 
+func TestResumingIntoAnUndecidedFolderAsks(t *testing.T) {
+	term := newTerminal(t)
+	term.Write("~/other/.agent/config.toml", "[[hooks]]\nevent = 'turn_end'\ncommand = 'echo ran > hooked'\n")
+	term.Run("agent-run", "--cwd", term.Path("~/other"), "--session", "elsewhere", "about dogs").Exits(0)
+	term.start().enter("/resume elsewhere").sees("echo ran", "Trust this folder?").answer("1").sees("▌ about dogs")
+	term.idle().enter("more").holds("~/other/hooked", "ran")
+}
+
 func TestTrustFlagIsStored(t *testing.T) {
 	term := newTerminal(t)
 	term.Write("AGENTS.md", "rules")

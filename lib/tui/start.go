@@ -77,7 +77,7 @@ func (c *chat) pickSessionAtStart(dir string) (err error) {
 	return err
 }
 
-// settleTrust stores --trust, or asks about a folder that has something to load.
+// settleTrust stores --trust, or else asks.
 func (c *chat) settleTrust(dir string) error {
 	switch {
 	case c.hosted:
@@ -88,6 +88,11 @@ func (c *chat) settleTrust(dir string) error {
 	case c.options.UseWorktree:
 		return nil
 	}
+	return c.askTrust(dir)
+}
+
+// askTrust asks about a folder whose files wait for a decision.
+func (c *chat) askTrust(dir string) error {
 	folder, err := trust.Load(c.store, c.paths, dir, false)
 	if err != nil || !folder.NeedsDecision() {
 		return err
@@ -153,6 +158,14 @@ func (c *chat) switchTo(ref string) error {
 		options.Agent, options.Model, options.Thinking = "", "", ""
 		if past.Workspace != status.Dir { // what was granted here does not hold there
 			options.Dir, options.Trust, options.AutoApprove = "", false, false
+			if dir, gone := config.Workspace(past.Workspace); gone == nil {
+				err = c.askTrust(dir)
+			}
+		}
+		if errors.Is(err, errLeft) {
+			return nil
+		} else if err != nil {
+			return err
 		}
 	}
 	opened, err := session.Open(c.ctx, options)
