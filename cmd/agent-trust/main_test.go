@@ -90,6 +90,17 @@ func TestThePinFollowsMeaningAndNotBytes(t *testing.T) {
 	state(w, ".", "trusted")
 }
 
+func TestServersAreShownAndPinnedInEveryLayoutThatStartsThem(t *testing.T) {
+	w := project(t)
+	for _, layout := range []string{`{"mcpServers":{SERVER}}`, `{"servers":{SERVER}}`, `{SERVER}`} {
+		w.Write(".mcp.json", strings.Replace(layout, "SERVER", `"docs":{"command":"./one"}`, 1))
+		w.Run("agent-trust", "show").Prints("./one")
+		w.Run("agent-trust", "add").Exits(0)
+		w.Write(".mcp.json", strings.Replace(layout, "SERVER", `"docs":{"command":"./two"}`, 1))
+		state(w, ".", "changed")
+	}
+}
+
 func TestAnAncestorDoesNotBlessSettingsThatWereNeverShown(t *testing.T) {
 	w := project(t)
 	w.Run("agent-trust", "add").Exits(0)

@@ -16,16 +16,13 @@ import (
 	"github.com/tidwall/pretty"
 
 	"agentutils/lib/config"
-	"agentutils/lib/plaintext"
-	"agentutils/lib/safefile"
 )
-
-const maxFileBytes = 1 << 20
 
 // definition is a server as config.toml or .mcp.json describes it.
 type definition struct {
 	config.MCPServer
 	dir string // where it runs, if not in the workspace: beside its .mcp.json
+	cwd string // where it runs instead, relative to dir
 	sse bool   // speaks the HTTP transport that came before the streamable one
 }
 
@@ -38,7 +35,7 @@ func (s *Servers) definitions() map[string]definition {
 		all[name] = definition{MCPServer: server}
 	}
 	for _, dir := range s.options.SettingDirs {
-		found, problems := readFile(filepath.Join(dir, ".mcp.json"))
+		found, problems := readFile(filepath.Join(dir, config.MCPFile))
 		for _, problem := range problems {
 			s.report("%v", problem)
 		}
@@ -55,15 +52,10 @@ func (s *Servers) definitions() map[string]definition {
 }
 
 func readFile(path string) (map[string]definition, []error) {
-	file, err := safefile.Open(path)
+	text, err := config.ReadMCPFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	if err != nil {
-		return nil, []error{err}
-	}
-	defer file.Close()
-	text, err := plaintext.Read(file, maxFileBytes)
 	if err != nil {
 		return nil, []error{fmt.Errorf("%s: %w", path, err)}
 	}
@@ -84,13 +76,7 @@ func parseFile(path, text string) (found map[string]definition, problems []error
 		broken(max(0, int(bad.Offset)-1), "not JSON, so its servers are not started: %v", bad)
 		return nil, problems
 	}
-	servers := gjson.Get(text, "mcpServers")
-	if !servers.Exists() {
-		servers = gjson.Get(text, "servers")
-	}
-	if !servers.Exists() && gjson.Get(text, "@values.[#.command,#.url].@flatten.0").Type == gjson.String {
-		servers = gjson.Parse(text) // a plugin's file lists them at the top
-	}
+	servers := config.MCPFileServers(text)
 	if !servers.IsObject() {
 		broken(servers.Index, `no servers: write {"mcpServers": {"NAME": {"command": "…"}}}`)
 		return nil, problems
@@ -111,7 +97,7 @@ func parseFile(path, text string) (found map[string]definition, problems []error
 func parseEntry(entry gjson.Result) (definition, error) {
 	text := func(key string) string { return strings.TrimSpace(entry.Get(key).Str) }
 	kind := strings.ToLower(text("type"))
-	d := definition{sse: kind == "sse", MCPServer: config.MCPServer{
+	d := definition{sse: kind == "sse", cwd: text("cwd"), MCPServer: config.MCPServer{
 		Command: text("command"), URL: text("url"), Disabled: entry.Get("disabled").Bool(),
 		Env: table(entry.Get("env")), Headers: table(entry.Get("headers")),
 	}}
@@ -164,7 +150,7 @@ func (d definition) expanded(env []string) (_ definition, secrets []string, err 
 			rest = after
 		}
 	}
-	d.Command, d.URL = expand(d.Command), expand(d.URL)
+	d.Command, d.URL, d.cwd = expand(d.Command), expand(d.URL), expand(d.cwd)
 	d.Args, d.Env, d.Headers = slices.Clone(d.Args), maps.Clone(d.Env), maps.Clone(d.Headers)
 	for i, argument := range d.Args {
 		d.Args[i] = expand(argument)

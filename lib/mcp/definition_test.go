@@ -68,6 +68,17 @@ func TestPrecedence(t *testing.T) {
 	}
 }
 
+func TestAServerRunsInItsCwd(t *testing.T) {
+	entry := func(cwd string) string { return `{"command": "sh", "args": ["-c", "pwd >&2"], "cwd": "` + cwd + `"}` }
+	dir := writeFile(t, `{"a": `+entry("${UNSET:-server}")+`, "b": `+entry("/usr")+`, "c": `+entry("missing")+`}`)
+	must(t, os.Mkdir(dir+"/server", 0o755))
+	f := start(t, nil, dir)
+	f.Tools(t.Context(), nil)
+	for i, want := range []string{"/server", "/usr", "/missing"} {
+		has(t, f.Status()[i].Error, want)
+	}
+}
+
 func FuzzFile(f *testing.F) {
 	f.Add(`{"mcpServers": {"a": {"command": "${A:-b}", "args": ["${"], /* c */ "env": {"A": 1}},}}`)
 	f.Fuzz(func(t *testing.T, content string) {

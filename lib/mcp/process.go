@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"agentutils/lib/config"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/shell"
 )
@@ -49,9 +50,13 @@ func startProcess(d definition, options Options) (*process, error) {
 	if err != nil {
 		return nil, err
 	}
+	dir, err := d.folder(options)
+	if err != nil {
+		return nil, err
+	}
 	p := &process{cmd: exec.Command(program, d.Args...), messages: make(chan jsonrpc.Message), exited: make(chan struct{}), ending: make(chan struct{})}
 	output, outputEnd := io.Pipe()
-	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = cmp.Or(d.dir, options.Dir), env, outputEnd, &p.said
+	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, env, outputEnd, &p.said
 	p.cmd.WaitDelay = goodbyeTime // a child that it leaves behind may hold the pipes
 	if p.input, err = p.cmd.StdinPipe(); err != nil {
 		return nil, err
@@ -67,6 +72,15 @@ func startProcess(d definition, options Options) (*process, error) {
 		outputEnd.Close()
 	}()
 	return p, nil
+}
+
+// folder is where the server runs.
+func (d definition) folder(options Options) (string, error) {
+	dir := options.Config.Paths.Expand(d.cwd)
+	if !filepath.IsAbs(dir) {
+		dir = filepath.Join(cmp.Or(d.dir, options.Dir), dir)
+	}
+	return config.Workspace(dir) // exec would blame the program for a missing folder
 }
 
 // findProgram searches the server's PATH, which its env may have changed.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"agentutils/lib/safefile"
 )
 
 // plainGlobs returns the globs if all are ones that we match as the program does, and otherwise none.
@@ -132,7 +134,7 @@ func mayUnhide(file string) bool {
 			if _, err := os.Stat(filepath.Join(dir, name)); err != nil {
 				continue
 			}
-			text, err := readText(filepath.Join(dir, name))
+			text, err := safefile.ReadText(filepath.Join(dir, name), maxSecretBytes)
 			if err != nil {
 				return true
 			}

@@ -92,18 +92,24 @@ func findPlaces(options Options) *places {
 	}
 	p.startup = append(p.startup, filepath.Dir(config.ManagedFile))
 	for _, hook := range options.Config.Hooks {
-		p.addScript(strings.Fields(hook.Command))
+		p.addScript(p.workspace, strings.Fields(hook.Command))
 	}
 	for _, server := range options.Config.MCPServers {
-		p.addScript(append([]string{server.Command}, server.Args...))
+		p.addScript(p.workspace, append([]string{server.Command}, server.Args...))
+	}
+	for _, dir := range config.ProjectDirs(p.workspace) {
+		text, _ := config.ReadMCPFile(filepath.Join(dir, config.MCPFile)) // what cannot be read starts nothing
+		for _, server := range config.MCPFileServers(text).Map() {
+			p.addScript(resolve(dir, paths.Expand(server.Get("cwd").Str)), []string{server.Get("command").Str, server.Get("args.0").Str})
+		}
 	}
 	return p
 }
 
 // addScript remembers the file that a command starts, by itself or through an interpreter.
-func (p *places) addScript(words []string) {
+func (p *places) addScript(dir string, words []string) {
 	for _, word := range words[:min(len(words), 2)] {
-		file := resolve(p.workspace, p.paths.Expand(strings.Trim(word, `"';`)))
+		file := resolve(dir, p.paths.Expand(strings.Trim(word, `"';`)))
 		if info, err := os.Stat(file); err == nil && !info.IsDir() {
 			p.scripts = append(p.scripts, file)
 		}
@@ -206,7 +212,7 @@ func isSettingsName(file string) bool {
 	if _, inGit, found := strings.Cut(file, "/.git/"); found {
 		return among("config config.worktree", name) || hasPart(inGit, "hooks")
 	}
-	return among(startupNames, name) || name == ".mcp.json" || strings.HasSuffix(file, "/.agent/config.toml") || strings.Contains(file, "/.agent/agents/")
+	return among(startupNames, name) || name == config.MCPFile || strings.HasSuffix(file, "/.agent/config.toml") || strings.Contains(file, "/.agent/agents/")
 }
 
 func hasPart(file, names string) bool {

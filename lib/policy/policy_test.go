@@ -53,6 +53,8 @@ func TestModes(t *testing.T) {
 func TestFileRulesApplyToTheResolvedPath(t *testing.T) {
 	f := newFixture(t)
 	f.write("check.sh", "")
+	f.write("tools/server.js", "")
+	f.write(".mcp.json", `{"mcpServers": {"docs": {"command": "node", "args": ["server.js"], "cwd": "tools"}}}`)
 	f.write("dotfiles/zshrc", "")
 	f.write("token.txt", "")
 	f.link("../home/.zshrc", f.path("dotfiles/zshrc"))
@@ -65,7 +67,7 @@ func TestFileRulesApplyToTheResolvedPath(t *testing.T) {
 		.GIT/config sub/.git/hooks/x .agent/config.toml .agent/agents/x.toml .mcp.json .bashrc dotfiles/zshrc token.txt ../home/config/config.toml`) {
 		expect(t, p, ask, f.reading(name), f.writing(name))
 	}
-	for name := range strings.FieldsSeq(".git/HEAD .agent/skills/x/SKILL.md .husky/pre-push check.sh ../home/config/skills/x/SKILL.md ../spill/output") {
+	for name := range strings.FieldsSeq(".git/HEAD .agent/skills/x/SKILL.md .husky/pre-push check.sh tools/server.js ../home/config/skills/x/SKILL.md ../spill/output") {
 		expect(t, p, allow, f.reading(name))
 		expect(t, p, ask, f.writing(name))
 	}

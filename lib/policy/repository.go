@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"agentutils/lib/plaintext"
+	"agentutils/lib/safefile"
 	"agentutils/lib/worktree"
 )
 
@@ -51,7 +52,7 @@ func findRepository(dir string) repository {
 
 // pointedTo follows a file in which git keeps the path of a folder.
 func pointedTo(file, otherwise string) string {
-	text, err := readText(file)
+	text, err := safefile.ReadText(file, maxSecretBytes)
 	if err != nil {
 		return otherwise
 	}
@@ -64,7 +65,7 @@ func dangerIn(gitDir, commonDir string) string {
 		return "the repository has a post-index-change hook"
 	}
 	for _, file := range []string{commonDir + "/config", gitDir + "/config.worktree"} {
-		text, err := readText(file)
+		text, err := safefile.ReadText(file, maxSecretBytes)
 		if err != nil && !os.IsNotExist(err) {
 			return "the repository's settings cannot be read"
 		}

@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"agentutils/lib/config"
-	"agentutils/lib/plaintext"
 	"agentutils/lib/safefile"
 )
 
@@ -110,19 +109,9 @@ func (w *walker) searchFile(t tree, file string) {
 	w.explainSince(before, ", and the command would read it (the grep tool leaves such files out)")
 }
 
-// readText reads a small file, and never waits on a pipe.
-func readText(name string) (string, error) {
-	file, err := safefile.Open(name)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return plaintext.Read(file, maxSecretBytes)
-}
-
 // holdsCredentials reports whether git's settings have a password in a URL, or a header to send.
 func holdsCredentials(file string) bool {
-	text, _ := readText(file)
+	text, _ := safefile.ReadText(file, maxSecretBytes)
 	for line := range strings.Lines(strings.ToLower(text)) {
 		if _, address, _ := strings.Cut(line, "http"); strings.Contains(address, "@") || containsAny(line, "extraheader token password") {
 			return true
@@ -138,7 +127,7 @@ func (p *places) couldShow(file string, needles []string) bool {
 	if p.hits.Load() >= maxHits || needles == nil || p.isDatabase(file) {
 		return true
 	}
-	text, err := readText(file)
+	text, err := safefile.ReadText(file, maxSecretBytes)
 	text = strings.ToLower(text)
 	if err == nil && !slices.ContainsFunc(needles, func(needle string) bool { return strings.Contains(text, needle) }) || os.IsNotExist(err) {
 		return false

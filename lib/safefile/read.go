@@ -46,6 +46,16 @@ func Open(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 }
 
+// ReadText returns the decoded text of a regular file of at most limit bytes. It never waits on a pipe.
+func ReadText(path string, limit int) (string, error) {
+	file, err := Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	return plaintext.Read(file, limit)
+}
+
 func kind(mode fs.FileMode) string {
 	switch mode.Type() {
 	case fs.ModeDir:

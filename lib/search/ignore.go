@@ -10,7 +10,6 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"agentutils/lib/config"
-	"agentutils/lib/plaintext"
 	"agentutils/lib/safefile"
 )
 
@@ -55,12 +54,7 @@ type ignores struct {
 
 // with adds the rules of a file, if it can be read, for the paths below dir.
 func (ig *ignores) with(dir, path string) *ignores {
-	file, err := safefile.Open(path)
-	if err != nil {
-		return ig
-	}
-	defer file.Close()
-	text, err := plaintext.Read(file, safefile.MaxBytes)
+	text, err := safefile.ReadText(path, safefile.MaxBytes)
 	if err != nil {
 		return ig
 	}

@@ -12,7 +12,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/tidwall/gjson"
-	"github.com/tidwall/pretty"
 
 	"agentutils/lib/config"
 	"agentutils/lib/event"
@@ -60,7 +59,7 @@ func projectFiles(paths config.Paths, dir string) (text, settings []string) {
 	if dir != paths.Home {
 		text = append(text, present(".agents/skills", ".claude/skills", ".claude/commands")...)
 	}
-	settings = present(".mcp.json")
+	settings = present(config.MCPFile)
 	const folder = config.ProjectFolder
 	if filepath.Join(dir, folder) != paths.Config && present(folder) != nil {
 		text = append(text, present(folder+"/skills", folder+"/commands")...)
@@ -124,7 +123,7 @@ func pinOf(dir string, settings []string) (string, error) {
 }
 
 func settingItems(files []string) ([]Item, error) {
-	readers := map[string]func(string) ([]Item, error){".mcp.json": mcpItems, "config.toml": configItems, "agents": agentItems}
+	readers := map[string]func(string) ([]Item, error){config.MCPFile: mcpItems, "config.toml": configItems, "agents": agentItems}
 	var all []Item
 	for _, file := range files {
 		items, err := readers[filepath.Base(file)](file)
@@ -187,15 +186,10 @@ func agentItems(folder string) ([]Item, error) {
 func mcpItems(file string) ([]Item, error) {
 	text, err := readText(file)
 	var items []Item
-	for _, servers := range gjson.GetMany(string(pretty.Spec([]byte(text))), "mcpServers", "servers") {
-		servers.ForEach(func(name, server gjson.Result) bool {
-			items = append(items, Item{"mcp server", name.Str, file, asJSON(server.Value()), true})
-			return true
-		})
-		if servers.Exists() {
-			break
-		}
-	}
+	config.MCPFileServers(text).ForEach(func(name, server gjson.Result) bool {
+		items = append(items, Item{"mcp server", name.Str, file, asJSON(server.Value()), true})
+		return true
+	})
 	slices.SortStableFunc(items, func(a, b Item) int { return strings.Compare(a.Name, b.Name) })
 	return items, err
 }
@@ -218,12 +212,8 @@ func readTOML(file string) (table, error) {
 }
 
 // readText takes a dangling link for an empty file, as the loaders do.
-func readText(name string) (text string, err error) {
-	file, err := safefile.Open(name)
-	if err == nil {
-		defer file.Close()
-		text, err = plaintext.Read(file, maxSettingsBytes)
-	}
+func readText(name string) (string, error) {
+	text, err := safefile.ReadText(name, maxSettingsBytes)
 	if err != nil && !os.IsNotExist(err) {
 		return "", fault.New(fault.Usage, "cannot read %s: %w", name, err).Hint("make it a readable file, or remove it")
 	}
