@@ -35,7 +35,7 @@ func newVerb() *cli.Command {
 		Name:      "new",
 		Usage:     "start a session in the background",
 		UsageText: "agent-session new --cwd DIR [options]",
-		Description: `To hand off a job from inside a session: attach a helper, say how to report, and end
+		Description: `To hand off a job from inside a session: attach a child, say how to report, and end
 your turn. The report arrives as a new message; sleeping or polling only holds it up.
 
 Example:

@@ -8,7 +8,7 @@ import (
 	"agentutils/lib/clitest"
 )
 
-// handOff is the one-shot pattern: attach a helper, end the turn, get its report, stop it.
+// handOff is the one-shot pattern: attach a child, end the turn, get its report, stop it.
 func handOff(w *world, tool string, parentFlags ...string) {
 	w.T.Helper()
 	parent := w.host("lead", parentFlags...)
@@ -40,9 +40,9 @@ func TestHandOffFromASandbox(t *testing.T) {
 func TestHeadlessParentStaysForTheReport(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
-	for range 2 { // the name of a stopped helper is free again
-		w.Run("agent-run", "--yolo", `RUN<agent-session new --attach --cwd . --name helper --prompt "REPLY<all green>">`).Exits(0).Prints("heard: all green")
-		w.Run("agent-session", "stop", "helper").Exits(0)
+	for range 2 { // the name of a stopped child is free again
+		w.Run("agent-run", "--yolo", `RUN<agent-session new --attach --cwd . --name checker --prompt "REPLY<all green>">`).Exits(0).Prints("heard: all green")
+		w.Run("agent-session", "stop", "checker").Exits(0)
 	}
 }
 

@@ -94,9 +94,9 @@ func peerHandOff(w *world, tool string) {
 }
 
 func peerAsParent(w *world, tool string) {
-	w.host("lead", "--tool", tool, "--prompt", "RUN<"+clitest.Bin(w.T)+`/agent-session new --attach --cwd . --name helper --prompt "REPLY<all green>">`)
+	w.host("lead", "--tool", tool, "--prompt", "RUN<"+clitest.Bin(w.T)+`/agent-session new --attach --cwd . --name checker --prompt "REPLY<all green>">`)
 	w.untilTold("\nall green\n")
-	same(w.T, "kill", syscall.Kill(int(w.row("helper").Get("pid").Int()), syscall.SIGKILL) == nil, true)
+	same(w.T, "kill", syscall.Kill(int(w.row("checker").Get("pid").Int()), syscall.SIGKILL) == nil, true)
 	w.untilTold("died unexpectedly")
 	w.host("boss", "--yolo")
 	w.ask("lead", "RUN<"+clitest.Bin(w.T)+"/agent-send boss do it>")
