@@ -134,3 +134,80 @@ func TestAnUnseenResultIsNotDroppedWhenInstructionsFollowIt(t *testing.T) {
 	w.Run("agent-run", "go", "--yolo", "--trust", "--model", "m").Exits(0)
 	contains(t, lastRequest(t, model).Body, "the first line", "Deep rule.")
 }
+
+func TestALargeRequestLeavesRoomForResults(t *testing.T) {
+	for _, known := range []int{0, 16000} {
+		t.Run(fmt.Sprint(known), func(t *testing.T) {
+			small := &smallModel{window: 16000}
+			for step := range 6 {
+				small.script = append(small.script, printing(step, 30000))
+			}
+			w, model := responsive(t, small.answer)
+			w.Config(windowConfig(known))
+			request := strings.TrimSpace(strings.Repeat("long ", 9200))
+			w.Run("agent-run", request, "--yolo", "--model", "m").Exits(0).Prints("finished")
+			contains(t, lastRequest(t, model).Body, request)
+			contains(t, lastRequest(t, model).Last(), "step-5")
+			if small.summarised > 1 {
+				t.Errorf("%d summaries in 6 steps", small.summarised)
+			}
+		})
+	}
+}
+
+func TestTrimmingSparesWhatCannotBeHadAgain(t *testing.T) {
+	report, skill := strings.Repeat("a finding ", 50)+"and no more", strings.Repeat("a rule ", 50)+"and no more"
+	small := &smallModel{window: 16000, script: []llmtest.Reply{
+		llmtest.Use("skill", `{"name":"deploy"}`), llmtest.Use("task", `{"prompt":"look"}`), llmtest.Say(report),
+	}}
+	for step := range 12 {
+		small.script = append(small.script, printing(step, 5000))
+	}
+	w, model := responsive(t, small.answer)
+	w.Config(windowConfig(small.window))
+	w.Write(".agents/skills/deploy/SKILL.md", "---\nname: deploy\ndescription: Deploys\n---\n"+skill)
+	w.Run("agent-run", "go", "--yolo", "--trust", "--model", "m").Exits(0).Says("trimming")
+	contains(t, lastRequest(t, model).Body, "Old output removed", report, skill)
+}
+
+// talkative is a script whose own words fill the window, so that only a summary helps.
+func talkative(steps, words int) (script []llmtest.Reply) {
+	for range steps {
+		reply := llmtest.Use("glob", `{"pattern":"*"}`)
+		reply.Text = strings.Repeat("thinking-aloud-at-some-length-before-the-next-call ", words)
+		script = append(script, reply)
+	}
+	return script
+}
+
+func TestALongSessionGoesOnWithASmallModelOfUnknownWindow(t *testing.T) {
+	outputs := make([]llmtest.Reply, 60)
+	for step := range outputs {
+		outputs[step] = printing(step, 25000)
+		outputs[step].Text = strings.Repeat("remark ", 300)
+	}
+	for name, script := range map[string][]llmtest.Reply{"talk": talkative(40, 800), "output": outputs} {
+		t.Run(name, func(t *testing.T) {
+			small := &smallModel{window: 1 << 30, script: script}
+			w, model := responsive(t, small.answer)
+			w.Run("agent-run", "go", "--yolo").Exits(0)
+			small.window = 4000
+			w.Run("agent-run", "-c", "more", "--yolo").Exits(0).Prints("finished")
+			equal(t, "the last message", lastRequest(t, model).Last(), "more")
+		})
+	}
+}
+
+func TestARefusalIsNoSummary(t *testing.T) {
+	small := &smallModel{window: 8000, script: talkative(20, 40)}
+	w, model := responsive(t, func(r llmtest.Request) llmtest.Reply {
+		if len(r.Tools()) == 0 {
+			return llmtest.Reply{Text: "I cannot help", Stop: event.StopRefusal}
+		}
+		return small.answer(r)
+	})
+	w.Config(windowConfig(small.window))
+	w.Run("agent-run", "go", "--yolo", "--model", "m").Exits(0).Says("no summary")
+	contains(t, lastRequest(t, model).Body, "[call of glob]")
+	equal(t, "the refusal is sent", strings.Contains(lastRequest(t, model).Body, "I cannot help"), false)
+}

@@ -110,14 +110,7 @@ func (c *Conversation) Setup() event.Setup {
 }
 
 // Unfinished reports whether the model has yet to give its answer to the last message.
-func (c *Conversation) Unfinished() bool {
-	context := c.Context()
-	if len(context) == 0 {
-		return false
-	}
-	last := context[len(context)-1]
-	return last.Role != event.Assistant || len(last.ToolCalls) > 0 || last.Stop == event.StopInterrupted || last.Stop == event.StopLength
-}
+func (c *Conversation) Unfinished() bool { return c.Log().Unfinished() }
 
 // openCalls returns the calls of the last reply that have no result.
 func (c *Conversation) openCalls() []event.ToolCall {

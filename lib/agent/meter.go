@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 
 	"agentutils/lib/event"
@@ -181,7 +182,9 @@ func (m *Meter) release(held *claim, reply *event.Message) {
 	}
 }
 
-// Ask makes a side request, outside any conversation but within the budget.
+var errRefused = errors.New("the model refused the request")
+
+// Ask makes a side request, outside any conversation but within the budget. A refusal is an error.
 func (m *Meter) Ask(ctx context.Context, model llm.Model, system string, question *event.Message, emit func(event.Event)) (string, error) {
 	reply, err := m.stream(ctx, NewModel(model, ""), llm.Request{System: system, Messages: []*event.Message{question}}, func(e event.Event) {
 		if e.Type == event.TypeRetry || e.Type == event.TypeNotice {
@@ -193,6 +196,9 @@ func (m *Meter) Ask(ctx context.Context, model llm.Model, system string, questio
 	}
 	if reply.Usage != nil && m.Record != nil {
 		err = m.Record(model.Ref, *reply.Usage, model.Cost(*reply.Usage))
+	}
+	if reply.Stop == event.StopRefusal {
+		return "", cmp.Or(err, errRefused)
 	}
 	return reply.Content, err
 }

@@ -70,6 +70,17 @@ func (l Log) Paused() (*Action, *Answer) {
 	return nil, nil
 }
 
+// Unfinished reports whether the model has yet to give its answer to the last
+// message. Standing instructions and summaries ask for none.
+func (l Log) Unfinished() bool {
+	for e := range l.newestFirst() {
+		if e.Type == TypeMessage && e.Origin != FromRules {
+			return e.Role != Assistant || len(e.ToolCalls) > 0 || e.Stop == StopInterrupted || e.Stop == StopLength
+		}
+	}
+	return false
+}
+
 // Context returns the messages that the model is sent: the active ones, compacted.
 func (l Log) Context() Log {
 	active := l.Active()
@@ -98,10 +109,11 @@ func (c *Compaction) Apply(context Log) Log {
 	for _, e := range context {
 		m := *e.Message
 		m.Usage = nil // it counted the context as it was
-		if e.Seq < c.Before && m.Role == Tool && (len(m.Content) > len(trimmedOutput) || m.Images != nil) {
+		mayCut := m.Role == Tool && !slices.Contains(c.Keep, e.Seq)
+		if mayCut && e.Seq < c.Before && (len(m.Content) > len(trimmedOutput) || m.Images != nil) {
 			m.Content, m.Images = trimmedOutput, nil
 		}
-		if c.MaxBytes > 0 && m.Role == Tool {
+		if mayCut && c.MaxBytes > 0 {
 			m.Content = plaintext.Ends(m.Content, c.MaxBytes)
 		}
 		if slices.Contains(c.Withhold, e.Seq) {
@@ -124,7 +136,7 @@ func (c *Compaction) summarise(context Log) Log {
 	for _, e := range context {
 		if e.Seq >= c.Before {
 			recent = append(recent, e)
-		} else if slices.Contains(c.Keep, e.Seq) {
+		} else if e.Role != Tool && slices.Contains(c.Keep, e.Seq) { // a result goes with its call
 			kept = append(kept, e)
 		}
 	}
