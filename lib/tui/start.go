@@ -2,9 +2,7 @@ package tui
 
 import (
 	"cmp"
-	"context"
 	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
@@ -15,11 +13,8 @@ import (
 	"agentutils/lib/llm"
 	"agentutils/lib/session"
 	"agentutils/lib/store"
-	"agentutils/lib/trust"
-	"agentutils/lib/tui/dialog"
 	"agentutils/lib/tui/queue"
 	"agentutils/lib/tui/style"
-	"agentutils/lib/worktree"
 )
 
 // errLeft ends the program when the user has cancelled a question at its start.
@@ -75,51 +70,6 @@ func (c *chat) pickSessionAtStart(dir string) (err error) {
 		return errLeft
 	}
 	return err
-}
-
-// settleTrust stores --trust, or else asks.
-func (c *chat) settleTrust(dir string) error {
-	switch {
-	case c.hosted:
-		return nil
-	case c.options.Trust:
-		c.options.Trust = false
-		return trust.Decide(c.store, c.paths, dir, true)
-	case c.options.UseWorktree:
-		return nil
-	}
-	return c.askTrust(dir)
-}
-
-// askTrust asks about a folder whose files wait for a decision.
-func (c *chat) askTrust(dir string) error {
-	folder, err := trust.Load(c.store, c.paths, dir, false)
-	if err != nil || !folder.NeedsDecision() {
-		return err
-	}
-	items, err := trust.Describe(c.paths, dir)
-	if err != nil {
-		c.report(err) // what cannot be shown cannot be agreed to
-		return nil
-	}
-	heading := " would load:"
-	if folder.Changed {
-		heading = " has changed since you trusted it. It would now load:"
-	}
-	width := c.transcript.width()
-	lines := style.Plain.Wrap(c.short(dir)+heading, width)
-	for _, item := range items {
-		lines = append(lines, style.Hang("  ", "    ", style.Accent.Wrap(item.String(), width-4))...)
-	}
-	c.transcript.print(paragraph, lines...)
-	form := &dialog.Form{Title: "Trust this folder?", Choices: []string{"Trust folder", "Not now: go on without these files", "Never: do not ask again"}}
-	switch {
-	case !c.show(c.ctx, c.unbidden(form)):
-		return errLeft
-	case form.Choice == 1:
-		return nil
-	}
-	return trust.Decide(c.store, c.paths, dir, form.Choice == 0)
 }
 
 // adopt makes a session the chat's own, and shows where it stands.
@@ -208,42 +158,4 @@ func (c *chat) short(path string) string {
 		return "~" + path[len(home):]
 	}
 	return path
-}
-
-// leaveWorktree removes a worktree that this chat made, after asking if there is work in it.
-func (c *chat) leaveWorktree() error {
-	w, ctx := c.worktree, context.WithoutCancel(c.ctx)
-	if w == nil || !w.Created {
-		return nil
-	}
-	pristine, err := w.Pristine(ctx)
-	if err != nil {
-		return err
-	}
-	form := &dialog.Form{
-		Title:   fmt.Sprintf("The worktree %s has changes.", w.Branch),
-		Choices: []string{"Keep it", "Remove it and lose what is not committed"},
-	}
-	if !pristine && (c.hosted || !c.show(c.ctx, c.unbidden(form)) || form.Choice == 0) {
-		c.transcript.note("Kept the worktree " + c.short(w.Path))
-		return nil
-	}
-	if err := w.Remove(ctx, !pristine); err != nil {
-		return err
-	}
-	c.transcript.note("Removed the worktree " + w.Branch)
-	return nil
-}
-
-// worktreeDir returns where the named worktree's sessions were started.
-func (c *chat) worktreeDir(dir string) (string, error) {
-	w, err := worktree.Open(c.ctx, c.paths.State, dir, c.options.Worktree)
-	if err != nil {
-		return "", err
-	}
-	defer w.Close()
-	if dir, err = config.Workspace(w.Dir()); w.Created {
-		err = cmp.Or(err, w.Remove(c.ctx, false))
-	}
-	return dir, err
 }
