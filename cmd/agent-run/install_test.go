@@ -42,7 +42,7 @@ func TestTheMainJobRunsFromThePackageAsAnOrdinaryUser(t *testing.T) {
 func TestInstalledManualsAndCompletions(t *testing.T) {
 	w, _ := scripted(t)
 	prefix := w.Path("~/pre fix")
-	w.Run(script(t, "install"), "install", clitest.Bin(t), prefix).Exits(0)
+	w.Run(script(t, "install"), "install", clitest.Bin(t), "~/pre fix").Exits(0) // as zsh passes PREFIX=~/…
 	w.Run("agent-run", "hello", "--session", "shop: lead").Exits(0)
 	w.Env = append(w.Env, "SHARE="+prefix+"/share", "MANWIDTH=200")
 

@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/image/bmp"
+
 	"agentutils/lib/event"
 )
 
@@ -67,6 +69,19 @@ func TestWhatAProviderMightRefuseIsConverted(t *testing.T) {
 	_ = gif.Encode(&animation, image.NewGray(image.Rect(0, 0, 2, 2)), nil)
 	if got, _ := sent(t, animation.Bytes()); got.MediaType != "image/png" {
 		t.Errorf("a GIF became %s", got.MediaType)
+	}
+}
+
+func TestBMPAndWebP(t *testing.T) {
+	var bitmap bytes.Buffer
+	if err := bmp.Encode(&bitmap, image.NewGray(image.Rect(0, 0, 1, 1))); err != nil {
+		t.Fatal(err)
+	}
+	const onePixelWebP = "RIFF\x1a\x00\x00\x00WEBPVP8L\x0d\x00\x00\x00\x2f\x00\x00\x00\x10\x07\x10\x11\x11\x88\x88\xfe\x07\x00"
+	for _, data := range [][]byte{bitmap.Bytes(), []byte(onePixelWebP)} {
+		if picture, pixels := sent(t, data); picture.MediaType == "image/bmp" || pixels.Bounds() != image.Rect(0, 0, 1, 1) {
+			t.Errorf("sent %v as %s", pixels.Bounds(), picture.MediaType)
+		}
 	}
 }
 
