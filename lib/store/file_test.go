@@ -33,7 +33,7 @@ const appendsEach = 10
 
 func play(role, dir string) error {
 	switch role {
-	case "limited": // the kernel refuses to grow a file, as on a full disk
+	case "limited", "cramped": // the kernel refuses to grow a file, as on a full disk
 		signal.Ignore(syscall.SIGXFSZ)
 		if err := syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 600_000, Max: 600_000}); err != nil {
 			return err
@@ -50,6 +50,9 @@ func play(role, dir string) error {
 		return err
 	}
 	defer s.Close()
+	if role == "cramped" {
+		return s.Remove(os.Args[1:]...)
+	}
 	session := Session{}
 	if err := s.Create(&session); err != nil {
 		return err
@@ -179,6 +182,54 @@ func TestAFullDiskDestroysNothing(t *testing.T) {
 	fails(t, s.Append(id, prompt(strings.Repeat("x", 100_000))), fault.Failure, "no space left")
 	must(s.db.Exec("PRAGMA max_page_count = 100000"))
 	check(t, s.Append(id, prompt("room again")))
+}
+
+func TestRemovalOnAFullDisk(t *testing.T) {
+	dir := t.TempDir()
+	output, _ := player(t, "limited", dir).Output() // leaves the log as long as it can get
+	remover := player(t, "cramped", dir)
+	remover.Args = append(remover.Args, strings.Fields(string(output))[0])
+	if output, err := remover.Output(); err != nil {
+		t.Fatalf("%v: %s", err, output)
+	}
+	if bytes.Contains(onDisk(dir), []byte("text text")) {
+		t.Error("the text is still there")
+	}
+	checkIntegrity(t, openAt(t, dir))
+}
+
+func TestRemovalDoesNotIndexOtherSessions(t *testing.T) {
+	s := open(t)
+	var numbers strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintln(&numbers, i)
+	}
+	create(t, s, Session{}, prompt(numbers.String()))
+	id := create(t, s, Session{}, prompt("short"))
+	s.flush(0)
+	size := s.Size()
+	if check(t, s.Remove(id)); s.Size() > size {
+		t.Errorf("the store grew from %d to %d bytes", size, s.Size())
+	}
+}
+
+func TestARestoredBackupTakesManyWriters(t *testing.T) {
+	s, dir := open(t), t.TempDir()
+	id := create(t, s, Session{}, prompt("saved"))
+	must(s.db.Exec("VACUUM INTO ?", filepath.Join(dir, FileName)))
+	var writers sync.WaitGroup
+	for range 8 {
+		writers.Go(func() {
+			if output, err := player(t, "racer", dir).Output(); err != nil {
+				t.Errorf("%v: %s", err, output)
+			}
+		})
+	}
+	writers.Wait()
+	restored := openAt(t, dir)
+	if log := must(restored.Log(id, 0)); !restored.hasWAL() || len(log) != 1 {
+		t.Errorf("WAL mode is %v, with %d events", restored.hasWAL(), len(log))
+	}
 }
 
 func TestAReadOnlyHome(t *testing.T) {

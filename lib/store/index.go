@@ -38,6 +38,31 @@ func indexBlock(tx conn, block int64) error {
 	if err != nil {
 		return err
 	}
+	return writeBlock(tx, block, rows)
+}
+
+// reindex takes deleted events out of the index. The last block needs no rows,
+// and giving it some would make a removal take up space.
+func reindex(tx conn, blocks []int64) error {
+	last, err := lastBlock(tx)
+	for _, block := range blocks {
+		switch {
+		case err != nil:
+		case block < last:
+			err = indexBlock(tx, block)
+		default:
+			err = writeBlock(tx, block, [buckets][]byte{})
+		}
+	}
+	return err
+}
+
+func lastBlock(db conn) (block int64, err error) {
+	err = db.Get(&block, "SELECT ifnull(max(id), 0) / ? FROM events", blockSize)
+	return block, err
+}
+
+func writeBlock(tx conn, block int64, rows [buckets][]byte) (err error) {
 	for bucket, entries := range rows {
 		place := placeOf(int64(bucket), block)
 		if entries == nil {

@@ -19,13 +19,13 @@ var migrations embed.FS
 
 const applicationID = 0x41475554 // "AGUT"
 
-// migrate brings the file to the current format, all the way or not at all.
+// migrate brings the file to the current format and journal mode, all the way or not at all.
 func (s *Store) migrate() error {
 	steps, err := migrations.ReadDir("migrations")
 	if err != nil {
 		return err
 	}
-	if version, err := s.version(len(steps)); err != nil || version == len(steps) {
+	if version, err := s.version(len(steps)); err != nil || version == len(steps) && s.hasWAL() {
 		return err
 	}
 
@@ -39,21 +39,30 @@ func (s *Store) migrate() error {
 		return &fs.PathError{Op: "lock", Path: dir.Name(), Err: err}
 	}
 	version, err := s.version(len(steps))
-	if err != nil || version == len(steps) {
+	if err != nil {
 		return err
 	}
 	if version == 0 {
 		// A new file has nothing to lose, so it does not wait for the disk.
 		// auto_vacuum makes the file shrink by whatever is removed.
-		if _, err := s.db.Exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL"); err != nil {
+		if _, err := s.db.Exec("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY; PRAGMA auto_vacuum = FULL"); err != nil {
 			return err
 		}
+	}
+	if _, err := s.db.Exec("PRAGMA journal_mode = WAL"); err != nil || version == len(steps) {
+		return err
 	}
 	if err := s.db.transact(func(tx conn) error { return apply(tx, steps, version) }); err != nil {
 		return err
 	}
 	_, err = s.db.Exec("PRAGMA synchronous = NORMAL")
 	return err
+}
+
+// hasWAL is false for a backup made with VACUUM INTO, in which readers would hold up writers.
+func (s *Store) hasWAL() bool {
+	var mode string
+	return s.db.QueryRow("PRAGMA journal_mode").Scan(&mode) == nil && mode == "wal"
 }
 
 func apply(tx conn, steps []fs.DirEntry, version int) error {

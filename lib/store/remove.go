@@ -81,12 +81,7 @@ func deleteSessions(tx conn, ids []string) (hadMessages bool, err error) {
 			return false, err
 		}
 	}
-	for _, block := range blocks {
-		if err := indexBlock(tx, block); err != nil {
-			return false, err
-		}
-	}
-	return len(blocks) > 0, nil
+	return len(blocks) > 0, reindex(tx, blocks)
 }
 
 // flush reports whether it has emptied the log, which holds the old versions of pages.

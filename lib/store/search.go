@@ -76,8 +76,8 @@ func (s *search) in(db conn) error {
 		}
 		s.inScope = setOf(numbers)
 	}
-	var last int64
-	if err := db.Get(&last, "SELECT ifnull(max(id), 0) / ? FROM events", blockSize); err != nil {
+	last, err := lastBlock(db)
+	if err != nil {
 		return err
 	}
 	if err := s.check(db, last, allOffsets); err != nil {
