@@ -35,17 +35,29 @@ func tail(c *cli.Context, st *store.Store) error {
 	if err != nil {
 		return err
 	}
-	return eachConversation(st, []store.Session{session}, func(session store.Session, log event.Log) error {
-		p := newPrinter(c)
-		p.text.Number(log)
-		if err := p.print(session, log, lastMessages(log.Active(), c.Uint("messages"))); err != nil {
-			return err
+	if err := session.HasLog(); err != nil {
+		return err
+	}
+	log, shown, err := readTail(st, session.ID, c.Uint("messages"))
+	if err != nil {
+		return err
+	}
+	p := newPrinter(c)
+	if err := p.print(session, log, shown); err != nil || !c.Bool("follow") && !c.Bool("until-ended") {
+		return err
+	}
+	return follow(st, p, session, log, c.Bool("until-ended"))
+}
+
+// readTail reads ever more of the end of a log, until that holds the last messages that no rewind has set aside.
+func readTail(st *store.Store, id string, messages uint) (log, shown event.Log, err error) {
+	for entries := int64(32); ; entries *= 4 {
+		log, whole, err := st.LogEnd(id, entries)
+		shown := lastMessages(log.Active(), messages)
+		if err != nil || whole || uint(len(shown.Messages())) == messages {
+			return log, shown, err
 		}
-		if !c.Bool("follow") && !c.Bool("until-ended") {
-			return nil
-		}
-		return follow(st, p, session, log, c.Bool("until-ended"))
-	})
+	}
 }
 
 // lastMessages returns the end of log, from so many messages back.
@@ -59,6 +71,7 @@ func lastMessages(log event.Log, count uint) event.Log {
 	return log[start:]
 }
 
+// follow prints what is stored after log.
 func follow(st *store.Store, p *printer, session store.Session, log event.Log, untilEnded bool) error {
 	for ; ; time.Sleep(followInterval) {
 		live := st.Live(session.ID) // asked first, so that its last words are not missed
@@ -75,8 +88,7 @@ func follow(st *store.Store, p *printer, session store.Session, log event.Log, u
 			return err
 		}
 		if len(fresh) > 0 {
-			log = append(log, fresh...)
-			p.text.Number(log)
+			log = fresh
 			if err := p.print(session, log, fresh); err != nil {
 				return err
 			}
