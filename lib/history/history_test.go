@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"agentutils/lib/event"
+	"agentutils/lib/safefile"
 	"agentutils/lib/tool"
 )
 
@@ -61,7 +62,7 @@ func (c *conversation) write(name, content string, crash bool) {
 		}
 		return nil
 	}}
-	w.Remember(map[string]string{c.dir + "/" + name: tool.Digest([]byte(c.files()[name]))})
+	w.Remember(map[string]string{c.dir + "/" + name: safefile.Digest([]byte(c.files()[name]))})
 	tools := w.Tools()
 	plan, err := tools[slices.IndexFunc(tools, func(t tool.Tool) bool { return t.Name == "write" })].
 		Prepare(fmt.Appendf(nil, `{"path":%q,"content":%q}`, name, content))

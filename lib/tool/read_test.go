@@ -26,7 +26,7 @@ func TestReadShowsText(t *testing.T) {
 		"GIF89a is a format\n":        "1\tGIF89a is a format\n",
 	} {
 		d.put("f", content)
-		if got := d.gives("read", with{"path": "f"}, ""); got.Text != want || got.Seen[d.path("f")] != Digest([]byte(content)) {
+		if got := d.gives("read", with{"path": "f"}, ""); got.Text != want || got.Seen[d.path("f")] != safefile.Digest([]byte(content)) {
 			t.Errorf("%q: got %q, %v", content, got.Text, got.Seen)
 		}
 	}

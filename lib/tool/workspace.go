@@ -20,9 +20,6 @@ const Redacted = "[redacted key]"
 // maxResultBytes bounds the text that one call of a file tool returns.
 const maxResultBytes = 48 << 10
 
-// Digest identifies a file's content, as in event.Message.Seen.
-func Digest(content []byte) string { return safefile.Digest(content) }
-
 // Workspace is the folder that one conversation works in, and what its model has seen there.
 type Workspace struct {
 	Dir string

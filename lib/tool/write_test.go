@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"agentutils/lib/event"
+	"agentutils/lib/safefile"
 )
 
 func TestWriteNeedsTheWholeFileSeen(t *testing.T) {
@@ -88,7 +89,7 @@ func TestChangeIsStoredBeforeItIsMade(t *testing.T) {
 		t.Errorf("the diff is %q", diff)
 	}
 	real := d.path("deep/er/real")
-	want := []event.Change{{Path: real, Created: true, After: Digest([]byte("a\n"))}, {Path: real, Before: []byte("a\n"), After: Digest([]byte("b\n"))}}
+	want := []event.Change{{Path: real, Created: true, After: safefile.Digest([]byte("a\n"))}, {Path: real, Before: []byte("a\n"), After: safefile.Digest([]byte("b\n"))}}
 	if !reflect.DeepEqual(d.changes, want) {
 		t.Errorf("got %+v", d.changes)
 	}
