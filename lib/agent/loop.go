@@ -101,7 +101,7 @@ func (t *Turn) step(ctx context.Context) (*event.Message, error) {
 }
 
 // maxRepairs bounds how often one request is reshaped after the provider has refused it.
-const maxRepairs = 4
+const maxRepairs = 12
 
 func (t *Turn) ask(ctx context.Context) (*event.Message, error) {
 	if err := t.makeRoom(ctx); err != nil {

@@ -85,7 +85,7 @@ type Compaction struct {
 	// If not, those messages only lose their tool output.
 	Summary string `json:"summary,omitempty"`
 	Before  int64  `json:"before,omitempty"`
-	// Keep lists the entries that a Summary does not replace.
+	// Keep lists the entries that are neither replaced, trimmed nor cut.
 	Keep []int64 `json:"keep,omitempty"`
 	// MaxBytes, if set, cuts each earlier tool result that remains to that size.
 	MaxBytes int `json:"maxBytes,omitempty"`
