@@ -94,8 +94,7 @@ type entries = map[string]config.MCPServer
 
 func start(t *testing.T, servers entries, settingDirs ...string) *fixture {
 	f := &fixture{t: t}
-	var err error
-	f.Servers, err = Start(t.Context(), Options{
+	f.Servers = Start(t.Context(), Options{
 		Config: &config.Config{MCPServers: servers}, SettingDirs: settingDirs, Dir: t.TempDir(),
 		Env: []string{"PATH=/usr/bin:/bin", "TOKEN=token-0123456789"},
 		Report: func(line string) {
@@ -104,7 +103,6 @@ func start(t *testing.T, servers entries, settingDirs ...string) *fixture {
 			f.reports = append(f.reports, line)
 		},
 	})
-	must(t, err)
 	t.Cleanup(func() { must(t, f.Close()) })
 	return f
 }

@@ -62,14 +62,14 @@ type Status struct {
 // Start connects to the servers in the background, and returns at once. They
 // run until Close, whatever becomes of ctx. A broken server or .mcp.json is
 // reported and stops nothing else.
-func Start(ctx context.Context, options Options) (*Servers, error) {
+func Start(ctx context.Context, options Options) *Servers {
 	s := &Servers{options: options}
 	s.life, s.end = context.WithCancel(context.WithoutCancel(ctx))
 	definitions := s.definitions()
 	for _, name := range slices.Sorted(maps.Keys(definitions)) {
 		s.servers = append(s.servers, newServer(s, name, definitions[name]))
 	}
-	return s, nil
+	return s
 }
 
 // Close ends every server, and waits until they are gone.

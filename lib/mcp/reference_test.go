@@ -97,7 +97,7 @@ func exercise(t *testing.T, f *fixture) {
 // conform is the client that the conformance suite runs: it calls each tool once.
 func conform(url string) {
 	ctx := context.Background()
-	servers, _ := Start(ctx, Options{Config: &config.Config{MCPServers: entries{"suite": {URL: url}}}})
+	servers := Start(ctx, Options{Config: &config.Config{MCPServers: entries{"suite": {URL: url}}}})
 	defer servers.Close()
 	for _, t := range servers.Tools(ctx, nil) {
 		if output, err := run(ctx, t, `{"a":2,"b":3}`); err != nil || output.Failed {

@@ -88,7 +88,7 @@ func TestResultsThatAModelCannotTakeAreNamed(t *testing.T) {
 func BenchmarkNoServers(b *testing.B) {
 	options := Options{Config: &config.Config{}, SettingDirs: []string{b.TempDir()}}
 	for b.Loop() {
-		servers, _ := Start(b.Context(), options)
+		servers := Start(b.Context(), options)
 		servers.Tools(b.Context(), nil)
 		servers.Close()
 	}

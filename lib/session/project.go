@@ -52,12 +52,11 @@ func (s *Session) loadProject(ctx context.Context, dir string, trusted, trustedU
 	for _, err := range broken {
 		s.Notify("%s", strings.TrimSuffix(err.Error()+"; "+fault.HintOf(err), "; "))
 	}
-	// The servers live as long as the session, not as long as the call that opens it.
-	p.servers, err = mcp.Start(context.WithoutCancel(ctx), mcp.Options{
+	p.servers = mcp.Start(ctx, mcp.Options{
 		Config: p.config, SettingDirs: p.folder.SettingDirs, Dir: dir,
 		Env: s.commandEnv(p), Report: func(problem string) { s.Notify("%s", problem) },
 	})
-	return p, err
+	return p, nil
 }
 
 func (p *project) bounds() policy.Bounds {
