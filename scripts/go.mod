@@ -3,7 +3,7 @@ module agentutils/scripts
 go 1.26.8
 
 require (
-	charm.land/catwalk v0.52.1 // indirect
+	charm.land/catwalk v0.52.1
 	github.com/beorn7/perks v1.0.1 // indirect
 	github.com/cespare/xxhash/v2 v2.3.0 // indirect
 	github.com/charmbracelet/x/etag v0.2.0 // indirect
