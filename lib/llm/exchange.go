@@ -11,6 +11,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"slices"
 	"strings"
@@ -86,6 +87,8 @@ func (c *Client) exchange(ctx context.Context, key string, body requestBody, ans
 	dog := watch(c.model.Ref, s.stall, answer.emit, cancel)
 	defer dog.stop()
 
+	source := &watchedReader{dog: dog}
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { source.conn = got.Conn }})
 	response, err := c.post(ctx, key, body)
 	if err != nil {
 		return cmp.Or(dog.verdict(), connectionFailure(err))
@@ -98,7 +101,7 @@ func (c *Client) exchange(ctx context.Context, key string, body requestBody, ans
 		return responseFailure(response, string(text))
 	}
 	s.key.markAccepted()
-	if failed := c.read(response, dog, answer); failed != nil {
+	if failed := c.read(response, source, answer); failed != nil {
 		return cmp.Or(dog.verdict(), failed)
 	}
 	defer time.AfterFunc(drainTime, cancel).Stop()
@@ -139,8 +142,9 @@ func connectionFailure(err error) *failure {
 }
 
 // read decodes a response until it says that it is over.
-func (c *Client) read(response *http.Response, dog *watchdog, answer *reply) *failure {
-	source := bufio.NewReader(&watchedReader{source: response.Body, dog: dog})
+func (c *Client) read(response *http.Response, watched *watchedReader, answer *reply) *failure {
+	watched.source = response.Body
+	source, dog := bufio.NewReader(watched), watched.dog
 	take := func(data string) *failure {
 		dog.mu.Lock()
 		defer dog.mu.Unlock()

@@ -89,31 +89,17 @@ type watchedReader struct {
 	source io.Reader
 	dog    *watchdog
 	total  int
-
-	shortReads int // in the span that began at since
-	since      time.Time
+	gatherer
 }
 
 func (r *watchedReader) Read(p []byte) (int, error) {
 	n, err := r.source.Read(p)
 	r.dog.heard.Store(true)
 	if err == nil && n < len(p)/2 {
-		r.letDeltasGather()
+		r.afterShortRead(r.total)
 	}
 	if r.total += n; r.total > maxStreamBytes {
 		return n, errStreamTooLong
 	}
 	return n, err
-}
-
-// letDeltasGather pauses when a long stream comes in a flood of tiny pieces.
-// Waking up for each of them costs several times as much as decoding it.
-func (r *watchedReader) letDeltasGather() {
-	const flood, span, longStream = 4, time.Millisecond, 16 << 10
-	if time.Since(r.since) > span {
-		r.shortReads, r.since = 0, time.Now()
-	}
-	if r.shortReads++; r.shortReads >= flood && r.total > longStream {
-		time.Sleep(span)
-	}
 }
