@@ -33,9 +33,10 @@ test-race:
 	GOFLAGS="$$(go env GOFLAGS) -race" go test -count=1 -timeout 60m ./...
 
 # Real MCP servers. Without them their tests are skipped.
+# Unless zod is named, npm gives the server and its SDK different copies, and its schemas lose their descriptions.
 test-tools:
 	npm install --prefix bin/node --no-audit --no-fund --ignore-scripts --save-exact \
-		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/conformance@0.1.13
+		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/conformance@0.1.13 zod@4.6.7
 
 # Runs a real local model server, which it downloads the first time.
 test-live:

@@ -61,7 +61,8 @@ func TestASubagentHasNoMorePermissionThanItsParent(t *testing.T) {
 		"look":  {llmtest.Use("task", `{"prompt":"child","agent":"explore"}`), llmtest.Say("done")},
 	}))
 	w.Run("agent-run", "go").Exits(4)
-	w.Run("agent-run", "look", "--yolo").Exits(4)
+	w.Run("agent-run", "look", "--yolo").Exits(0) // explore is meant to be refused
+	w.Run("agent-run", "look", "--agent", "plan").Exits(4)
 	equal(t, "ran", w.Exists("ran"), false)
 }
 

@@ -9,6 +9,7 @@ import (
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
 	"agentutils/lib/llm"
+	"agentutils/lib/plaintext"
 )
 
 // Budget caps what a run and all that it starts may use. Zero means no cap.
@@ -97,10 +98,10 @@ func (b Budget) check(model llm.Model, tokens, used int, spent float64) error {
 		return fault.New(fault.Usage, "a cost cap needs the price of %s, which is unknown", model.Ref).
 			Hint("give it an alias under [models] with input_price and output_price, or use --max-tokens")
 	case b.CostUSD > 0 && spent+*least >= b.CostUSD:
-		return Stop("max_cost", fault.New(fault.Stopped, "stopped at the limit of $%g, with $%.4f spent", b.CostUSD, spent).
+		return Stop("max_cost", fault.New(fault.Stopped, "stopped at the limit of %s, with %s spent", plaintext.Dollars(b.CostUSD), plaintext.Dollars(spent)).
 			Hint("raise --max-cost, or go on with --continue"))
 	case b.DailyUSD > 0 && b.SpentToday+spent+*least >= b.DailyUSD:
-		return Stop("daily_cost", fault.New(fault.Stopped, "stopped at the daily limit of $%g, with $%.4f spent today", b.DailyUSD, b.SpentToday+spent).
+		return Stop("daily_cost", fault.New(fault.Stopped, "stopped at the daily limit of %s, with %s spent today", plaintext.Dollars(b.DailyUSD), plaintext.Dollars(b.SpentToday+spent)).
 			Hint("raise --daily-cost, or run it again tomorrow"))
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
 	"agentutils/lib/host"
+	"agentutils/lib/plaintext"
 	"agentutils/lib/store"
 )
 
@@ -70,7 +71,7 @@ func (s *Session) overInheritedBudget() error {
 		case b.CostUSD > 0 && model.Cost(event.Usage{}) == nil:
 			return fault.New(fault.Usage, "%s share a cost cap, and the price of %s is unknown", owner, model.Ref).Hint("use a model that has a price")
 		case b.CostUSD > 0 && spent >= b.CostUSD:
-			return agent.Stop("max_cost", fault.New(fault.Stopped, "%s have spent $%.4f, of a limit of $%g", owner, spent, b.CostUSD).Hint(hint))
+			return agent.Stop("max_cost", fault.New(fault.Stopped, "%s have spent %s, of a limit of %s", owner, plaintext.Dollars(spent), plaintext.Dollars(b.CostUSD)).Hint(hint))
 		}
 	}
 	return nil

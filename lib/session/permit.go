@@ -47,7 +47,12 @@ func (t *turn) decide(ctx context.Context, plan tool.Plan, answer *event.Answer,
 	action, answers := plan.Action, t.top().answers.Load()
 	decision := t.policy.Decide(ctx, action, t.lastRequest())
 	if decision.Verdict == policy.Deny {
-		return "", t.deny(action, decision.Rule, "Denied: %s. Do not try to get around this.")
+		const denied = "Denied: %s. Do not try to get around this."
+		// A subagent that was started only to read leaves the rest to its parent, so nothing is left undone.
+		if reader := policy.ModePlan.Level(); t.isSubagent() && t.policy.Level() == reader && t.parent.policy.Level() > reader {
+			return "", agent.Refusal(fmt.Sprintf(denied, decision.Rule))
+		}
+		return "", t.deny(action, decision.Rule, denied)
 	}
 	if err := t.hooks.PreTool(ctx, action); err != nil {
 		if ctx.Err() != nil {
