@@ -134,7 +134,7 @@ func TestParallelJobsPassABudgetNoFurtherThanOneJob(t *testing.T) {
 		return llmtest.Reply{Text: "ok", Usage: event.Usage{Input: 1, Output: 1000}}
 	})
 	w.Config("[models.m]\nprovider='openai'\nname='test-model'\ninput_price=0\noutput_price=1000\n") // $1 a request
-	w.Sh("seq 64 | agent-run --each -j32 {{.}} --model m --max-cost 9.5").Exits(3).Says("$10.0000 spent")
+	w.Sh("seq 64 | agent-run --each -j32 {{.}} --model m --max-cost 9.5").Exits(3).Says("$10.00 spent")
 	equal(t, "requests", len(model.Requests()), 10)
 	w.Sh("seq 64 | agent-run --each -j32 {{.}} --max-tokens 4500").Exits(3)
 	equal(t, "requests", len(model.Requests()), 15)
