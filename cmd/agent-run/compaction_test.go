@@ -20,6 +20,18 @@ type smallModel struct {
 	overflows, summarised int
 }
 
+func (m *smallModel) resize(window int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.window = window
+}
+
+func (m *smallModel) counts() (overflows, summarised int) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.overflows, m.summarised
+}
+
 func (m *smallModel) answer(r llmtest.Request) llmtest.Reply {
 	m.mu.Lock()
 	defer m.mu.Unlock()
@@ -55,8 +67,9 @@ func TestOldToolOutputIsTrimmedFirst(t *testing.T) {
 	w, model := responsive(t, small.answer)
 	w.Config(windowConfig(small.window))
 	w.Run("agent-run", "go", "--yolo", "--model", "m", "--session", "s").Exits(0).Says("trimming")
-	equal(t, "overflows", small.overflows, 0)
-	equal(t, "summaries", small.summarised, 0)
+	overflows, summaries := small.counts()
+	equal(t, "overflows", overflows, 0)
+	equal(t, "summaries", summaries, 0)
 	contains(t, lastRequest(t, model).Body, "Old output removed")
 	contains(t, lastRequest(t, model).Last(), "step-19")
 	w.Run("agent-session", "export", "s").Exits(0).Prints("step-0\nsome output")
@@ -78,9 +91,10 @@ func TestRequestInstructionsAndTodosSurviveASummary(t *testing.T) {
 	w.Write("sub/AGENTS.md", "Deep rule.")
 	w.Write("sub/file", "x")
 	w.Run("agent-run", "my exact request", "--yolo", "--trust", "--model", "m").Exits(0)
-	equal(t, "overflows", small.overflows, 0)
-	if small.summarised < 2 || small.summarised > 10 {
-		t.Errorf("%d summaries in 32 steps", small.summarised)
+	overflows, summaries := small.counts()
+	equal(t, "overflows", overflows, 0)
+	if summaries < 2 || summaries > 10 {
+		t.Errorf("%d summaries in 32 steps", summaries)
 	}
 	for _, request := range model.Requests() { // those for a summary too
 		contains(t, request.Body, "my exact request")
@@ -88,7 +102,7 @@ func TestRequestInstructionsAndTodosSurviveASummary(t *testing.T) {
 	before := lastRequest(t, model)
 	contains(t, before.Body, "my exact request", "Top rule.", "Deep rule.", "mend the hinge", "SUMMARY")
 
-	small.window = 100000
+	small.resize(100000)
 	w.Config(windowConfig(small.window))
 	w.Run("agent-run", "-c", "more", "--yolo", "--trust").Exits(0)
 	contains(t, lastRequest(t, model).Get("messages").Raw, strings.TrimSuffix(before.Get("messages").Raw, "]"))
@@ -148,8 +162,8 @@ func TestALargeRequestLeavesRoomForResults(t *testing.T) {
 			w.Run("agent-run", request, "--yolo", "--model", "m").Exits(0).Prints("finished")
 			contains(t, lastRequest(t, model).Body, request)
 			contains(t, lastRequest(t, model).Last(), "step-5")
-			if small.summarised > 1 {
-				t.Errorf("%d summaries in 6 steps", small.summarised)
+			if _, summaries := small.counts(); summaries > 1 {
+				t.Errorf("%d summaries in 6 steps", summaries)
 			}
 		})
 	}
@@ -191,7 +205,7 @@ func TestALongSessionGoesOnWithASmallModelOfUnknownWindow(t *testing.T) {
 			small := &smallModel{window: 1 << 30, script: script}
 			w, model := responsive(t, small.answer)
 			w.Run("agent-run", "go", "--yolo").Exits(0)
-			small.window = 4000
+			small.resize(4000)
 			w.Run("agent-run", "-c", "more", "--yolo").Exits(0).Prints("finished")
 			equal(t, "the last message", lastRequest(t, model).Last(), "more")
 		})
