@@ -68,8 +68,8 @@ func readFlags(c *cli.Context) (headless.Options, error) {
 	o.Session.WaitIfBusy, o.SkipIfBusy = ifBusy == "wait", ifBusy == "skip"
 
 	r.refuse(shared.PickResume, "--resume needs a session", "give an id from `agent-session ls`, or latest")
-	r.refuse(c.IsSet("daily-cost") && shared.Name == "", "--daily-cost caps a named job", "name it with --session NAME")
-	r.refuse(c.IsSet("jobs") && !o.Each, "--jobs needs --each", "add --each, and give one item per line on stdin")
+	r.refuse(command.Given(c, "daily-cost") && shared.Name == "", "--daily-cost caps a named job", "name it with --session NAME")
+	r.refuse(command.Given(c, "jobs") && !o.Each, "--jobs needs --each", "add --each, and give one item per line on stdin")
 	r.refuse(o.Jobs > maxJobs, "--jobs is above the limit of "+strconv.Itoa(maxJobs), "use fewer jobs")
 	r.refuse(o.Each && (shared.Continue || shared.Resume != ""), "--each starts a new conversation for each line", "use --session NAME to skip what an earlier run finished")
 	r.refuse(o.Source.NoStdin && (o.Each || o.Source.DemandStdin), "-n rules out the stdin that this run needs", "leave out -n")
@@ -82,13 +82,13 @@ func readFlags(c *cli.Context) (headless.Options, error) {
 
 // restoreCarried holds a session from another machine to the flags that it came with, when it goes on without a prompt.
 func restoreCarried(c *cli.Context) error {
-	if c.NArg() > 0 || c.IsSet("prompt") || c.IsSet("prompt-file") {
+	if c.NArg() > 0 || command.Given(c, "prompt") || command.Given(c, "prompt-file") {
 		return nil
 	}
 	carried, err := remote.CarriedFlags(c.String("resume"))
 	for _, flag := range carried {
 		// The session remembers its model, which may have changed since.
-		if name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "="); name != "model" && !c.IsSet(name) {
+		if name, value, _ := strings.Cut(strings.TrimPrefix(flag, "--"), "="); name != "model" && !command.Given(c, name) {
 			err = cmp.Or(err, c.Set(name, value))
 		}
 	}
@@ -104,10 +104,10 @@ func (r *reader) remoteFlags() (carried []string) {
 		{"output-dir", "bring the results back with agent-session pull"},
 		{"daily-cost", "use --max-cost"}, {"session", named}, {"if-busy", named},
 	} {
-		r.refuse(r.IsSet(refused[0]), "--"+refused[0]+" does not work with --remote", refused[1])
+		r.refuse(command.Given(r.Context, refused[0]), "--"+refused[0]+" does not work with --remote", refused[1])
 	}
 	for _, name := range []string{"model", "max-turns", "max-tokens", "max-cost", "time-limit", "check", "on-approval"} {
-		if r.IsSet(name) {
+		if command.Given(r.Context, name) {
 			carried = append(carried, "--"+name+"="+r.String(name))
 		}
 	}
@@ -124,7 +124,7 @@ func (r *reader) source() headless.Source {
 	words := slices.DeleteFunc(r.Args().Slice(), func(arg string) bool { return arg == "-" })
 	s := headless.Source{Prompt: strings.Join(words, " "), File: r.text("prompt-file"), NoStdin: r.Bool("no-stdin"), DemandStdin: len(words) < r.NArg()}
 	flagged := r.String("prompt")
-	if flagged == "-" || s.File == "-" || r.IsSet("prompt") && flagged == "" && s.Prompt == "" && s.File == "" {
+	if flagged == "-" || s.File == "-" || command.Given(r.Context, "prompt") && flagged == "" && s.Prompt == "" && s.File == "" {
 		flagged, s.File, s.DemandStdin = strings.TrimPrefix(flagged, "-"), strings.TrimPrefix(s.File, "-"), true
 	}
 	r.refuse(flagged != "" && s.Prompt != "" || s.File != "" && flagged+s.Prompt != "",
@@ -136,7 +136,7 @@ func (r *reader) source() headless.Source {
 // text refuses an empty value, which is most often an unset variable.
 func (r *reader) text(name string) string {
 	value := r.String(name)
-	r.refuse(r.IsSet(name) && strings.TrimSpace(value) == "", "--"+name+" is empty", "give it a value, or leave it out")
+	r.refuse(command.Given(r.Context, name) && strings.TrimSpace(value) == "", "--"+name+" is empty", "give it a value, or leave it out")
 	return value
 }
 
@@ -177,5 +177,5 @@ func (r *reader) duration(name string) time.Duration {
 }
 
 func (r *reader) refuseValue(name, hint string) {
-	r.refuse(r.IsSet(name), "--"+name+" cannot be "+strconv.Quote(r.String(name)), hint)
+	r.refuse(command.Given(r.Context, name), "--"+name+" cannot be "+strconv.Quote(r.String(name)), hint)
 }

@@ -1,6 +1,7 @@
 package command
 
 import (
+	"slices"
 	"strconv"
 	"time"
 
@@ -24,3 +25,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	}
 	return time.ParseDuration(text)
 }
+
+// Given reports whether a flag was typed. For one that was not, cli's IsSet runs a
+// regular expression on the name of every flag, which adds up to a twentieth of a short run.
+func Given(c *cli.Context, name string) bool { return slices.Contains(c.LocalFlagNames(), name) }

@@ -83,17 +83,17 @@ func FromFlags(c *cli.Context) (Options, error) {
 		AutoApprove: c.Bool("auto-approve"), Sandbox: c.Bool("sandbox"), Trust: c.Bool("trust"),
 		EnabledTools: c.StringSlice("enabled-tools"), DisabledTools: c.StringSlice("disabled-tools"),
 		Name: c.String("session"), Resume: c.String("resume"), Continue: c.Bool("continue"),
-		UseWorktree: c.IsSet("worktree"), Worktree: c.String("worktree"),
+		UseWorktree: command.Given(c, "worktree"), Worktree: c.String("worktree"),
 	}
-	o.PickResume = c.IsSet("resume") && o.Resume == ""
+	o.PickResume = command.Given(c, "resume") && o.Resume == ""
 
 	// An empty value is most often an unset variable, and must not mean the default.
 	for _, name := range []string{"cwd", "model", "agent", "session", "system-prompt-file"} {
-		if c.IsSet(name) && c.String(name) == "" {
+		if command.Given(c, name) && c.String(name) == "" {
 			return o, fault.New(fault.Usage, "--%s is empty", name).Hint("give it a value, or leave it out")
 		}
 	}
-	if o.Continue && (c.IsSet("resume") || o.Name != "") || c.IsSet("resume") && o.Name != "" {
+	if o.Continue && (command.Given(c, "resume") || o.Name != "") || command.Given(c, "resume") && o.Name != "" {
 		return o, fault.New(fault.Usage, "--continue, --resume and --session each choose the session").Hint("use one of them")
 	}
 	return o, checkThinking(o.Thinking)
