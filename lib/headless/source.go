@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"agentutils/lib/await"
 	"agentutils/lib/command"
 	"agentutils/lib/fault"
 	"agentutils/lib/plaintext"
@@ -28,7 +29,7 @@ func (s Source) read(ctx context.Context, batch, mayBeEmpty bool) (input session
 		return input, fault.New(fault.Usage, "the prompt: %w", problem).Hint("check the encoding of your terminal or script")
 	}
 	if s.File != "" {
-		input.Typed, err = untilStopped(ctx, func() (string, error) { return plaintext.ReadFile(s.File, session.MaxPromptBytes) })
+		input.Typed, err = await.Result(ctx, 0, func() (string, error) { return plaintext.ReadFile(s.File, session.MaxPromptBytes) })
 		if err != nil {
 			return input, fault.New(fault.Usage, "--prompt-file: %w", err).Hint("name a readable text file")
 		}
@@ -67,25 +68,8 @@ func (n *noticeSilence) Read(p []byte) (int, error) {
 	return os.Stdin.Read(p)
 }
 
-// untilStopped gives up on a read, which from a pipe can take any time, when ctx ends.
-func untilStopped(ctx context.Context, read func() (string, error)) (string, error) {
-	var text string
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		text, err = read()
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return "", context.Cause(ctx)
-	case err := <-done:
-		return text, err
-	}
-}
-
 func readStdin(ctx context.Context) (string, error) {
-	text, err := untilStopped(ctx, func() (string, error) { return plaintext.Read(&noticeSilence{}, session.MaxPromptBytes) })
+	text, err := await.Result(ctx, 0, func() (string, error) { return plaintext.Read(&noticeSilence{}, session.MaxPromptBytes) })
 	if err != nil {
 		return "", fault.New(fault.Usage, "stdin: %w", err).Hint("save it to a file and ask the agent to read the parts that it needs, or use -n")
 	}

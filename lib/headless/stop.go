@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"agentutils/lib/agent"
+	"agentutils/lib/await"
 	"agentutils/lib/fault"
 )
 
@@ -44,22 +45,5 @@ const toUnwind = 3 * time.Second
 // unlessStuck runs a step of the start. Once ctx has ended it gives up on one that waits
 // where no context reaches, as for a named pipe or for a lock on the state file.
 func unlessStuck[T any](ctx context.Context, step func(context.Context) (T, error)) (T, error) {
-	var value, none T
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		value, err = step(ctx)
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		return value, err
-	case <-ctx.Done():
-	}
-	select {
-	case err := <-done:
-		return value, err
-	case <-time.After(toUnwind):
-		return none, context.Cause(ctx)
-	}
+	return await.Result(ctx, toUnwind, func() (T, error) { return step(ctx) })
 }

@@ -171,10 +171,7 @@ func Seconds(value string) (time.Duration, error) {
 	if value == "" {
 		return 0, nil
 	}
-	timeout, err := time.ParseDuration(value)
-	if err != nil {
-		timeout, err = time.ParseDuration(value + "s")
-	}
+	timeout, err := command.ParseDuration(value)
 	if err != nil || timeout < 0 {
 		return 0, fault.New(fault.Usage, "--timeout %q is not a length of time", value).Hint("give seconds, as in 90, or a unit, as in 5m")
 	}

@@ -10,6 +10,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"agentutils/lib/await"
 	"agentutils/lib/fault"
 )
 
@@ -173,19 +174,9 @@ func ask[R any](ctx context.Context, s *server, request func(context.Context, *c
 
 // within gives up when ctx does, even if work is stuck writing to a server that has stopped reading.
 func within[R any](ctx context.Context, work func() (R, error)) (none R, _ error) {
-	var result R
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		result, err = work()
-		done <- err
-	}()
-	select {
-	case err := <-done:
-		if err == nil || ctx.Err() == nil {
-			return result, err
-		}
-	case <-ctx.Done():
+	result, err := await.Result(ctx, 0, work)
+	if err != nil && ctx.Err() != nil {
+		return none, context.Cause(ctx)
 	}
-	return none, context.Cause(ctx)
+	return result, err
 }

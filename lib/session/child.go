@@ -80,7 +80,7 @@ func (s *Session) Item(ctx context.Context, label, earlier string, verify Verifi
 	dir := s.project.dir
 	if s.worktreePerItem {
 		// A named batch keeps its id, so a rerun finds the worktrees again.
-		item.project, item.options.Worktree = nil, cmp.Or(s.options.Worktree, "each-"+s.ID()[:8])+"-"+label
+		item.project, item.options.Worktree = nil, cmp.Or(s.options.Worktree, "each-"+store.ShortID(s.ID()))+"-"+label
 		var err error
 		if dir, err = item.chooseDir(ctx, dir); err != nil {
 			return nil, err

@@ -95,17 +95,24 @@ func (s *Session) useModel(ctx context.Context, name string) error {
 
 func (s *Session) sandboxed() bool { return s.project.bounds().Sandboxed(s.options.Sandbox) }
 
-// equip builds what acts on the project's folder: the policy, the shell, the hooks and the file tools.
-func (s *Session) equip() error {
+// rules are what the project and the agent allow. If auto-approve was asked for and is refused, it says so.
+func (s *Session) rules() policy.Options {
 	p := s.project
 	refusal := p.refuseAutoApprove()
 	rules := policy.Options{
-		Config: p.config, Agent: read(s, &s.agent), Workspace: p.dir, Sandbox: s.sandboxed(), Judge: s.judge,
+		Config: p.config, Agent: read(s, &s.agent), Workspace: p.dir,
 		AutoApprove: read(s, &s.autoApprove), NoAutoApprove: refusal != nil,
 	}
 	if refusal != nil && s.parent == nil && (rules.AutoApprove || rules.Agent.Mode == policy.ModeAutoApprove) {
 		s.Notify("%v; %s", refusal, fault.HintOf(refusal))
 	}
+	return rules
+}
+
+// equip builds what acts on the project's folder: the policy, the shell, the hooks and the file tools.
+func (s *Session) equip() error {
+	p, rules := s.project, s.rules()
+	rules.Sandbox, rules.Judge = s.sandboxed(), s.judge
 	if s.isSubagent() {
 		rules.Parent = s.parent.policy
 	}

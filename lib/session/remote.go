@@ -45,12 +45,8 @@ func Dispatch(ctx context.Context, options Options, name string, input Input, jo
 	if err := s.chooseAgent(); err != nil {
 		return "", err
 	}
-	cfg, refusal := s.project.config, s.project.refuseAutoApprove()
-	if refusal != nil && (s.autoApprove || s.agent.Mode == policy.ModeAutoApprove) {
-		s.Notify("%v; %s", refusal, fault.HintOf(refusal))
-	}
-	s.policy = policy.New(policy.Options{Config: cfg, Agent: s.agent, Workspace: dir, AutoApprove: s.autoApprove, NoAutoApprove: refusal != nil})
-	s.record.Model = cmp.Or(s.record.Model, s.agent.Model, cfg.ActiveModel)
+	s.policy = policy.New(s.rules())
+	s.record.Model = cmp.Or(s.record.Model, s.agent.Model, s.project.config.ActiveModel)
 	s.record.Thinking, s.record.Team = cmp.Or(options.Thinking, s.record.Thinking), cmp.Or(options.Team, s.record.Team)
 	s.ownPrompt, job.Terms.Pause = job.Terms.OwnPrompt, options.Pause
 	return s.depart(ctx, name, input, job)
@@ -106,7 +102,7 @@ func (s *Session) depart(ctx context.Context, name string, input Input, job remo
 		return "", err
 	}
 	link, err := target.Send(ctx, remote.Departure{
-		State: s.paths.State, Folder: p.folder, Secrets: remote.Secrets{Hidden: decider.Hidden, Keys: keys.keys}, Log: log, Job: job,
+		State: s.paths.State, Folder: p.folder, Secrets: remote.Secrets{Hidden: decider.Hidden, Keys: keys.all()}, Log: log, Job: job,
 		Session: store.Session{Model: record.Model, Thinking: record.Thinking, Team: record.Team, Level: decider.Level()},
 	})
 	if err != nil {

@@ -32,6 +32,12 @@ func (r *redactor) add(keys ...string) {
 	}
 }
 
+func (r *redactor) all() []string {
+	r.mu.RLock()
+	defer r.mu.RUnlock()
+	return slices.Clone(r.keys)
+}
+
 func (r *redactor) clean(text string) string {
 	r.mu.RLock()
 	defer r.mu.RUnlock()

@@ -50,7 +50,7 @@ func (c *chat) pickSession(dir, except string) (string, error) {
 	}
 	items := make([]dialog.Item, len(past))
 	for i, s := range past {
-		items[i] = dialog.Item{Label: plaintext.Line(s.Title, maxLabelLength), Detail: plaintext.Ago(s.UpdatedAt) + "  " + s.ID[:8]}
+		items[i] = dialog.Item{Label: plaintext.Line(s.Title, maxLabelLength), Detail: plaintext.Ago(s.UpdatedAt) + "  " + store.ShortID(s.ID)}
 		if s.Name != "" && s.Name != s.Title {
 			items[i].Label = s.Name + ": " + items[i].Label
 		}

@@ -15,6 +15,7 @@ import (
 	"agentutils/lib/fault"
 	"agentutils/lib/mcp"
 	"agentutils/lib/plaintext"
+	"agentutils/lib/store"
 	stored "agentutils/lib/transcript"
 	"agentutils/lib/tui/markdown"
 	"agentutils/lib/tui/style"
@@ -136,7 +137,7 @@ func (c *chat) export(path string) error {
 	if err != nil {
 		return err
 	}
-	if path = c.paths.Expand(cmp.Or(strings.Trim(path, `"'`), "conversation-"+record.ID[:8]+".md")); !filepath.IsAbs(path) {
+	if path = c.paths.Expand(cmp.Or(strings.Trim(path, `"'`), "conversation-"+store.ShortID(record.ID)+".md")); !filepath.IsAbs(path) {
 		path = filepath.Join(record.Workspace, path)
 	}
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
