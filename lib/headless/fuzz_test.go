@@ -2,8 +2,6 @@ package headless
 
 import (
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -30,13 +28,10 @@ func FuzzLines(f *testing.F) {
 
 func FuzzSchema(f *testing.F) {
 	f.Add(`{"type":"object","properties":{"a":{"$ref":"#"}},"required":["a"]}`, "```json\n{\"a\":{}}\n```")
+	f.Add(`{"$id":"urn:a","$anchor":"a","items":{"$dynamicAnchor":"b","not":{"$ref":"#a"}}}`, "[[]]")
 	f.Add(`{"anyOf":[{"$ref":"#/$defs/a"}],"$defs":{"a":{"type":"array"}}}`, "[1]")
 	f.Fuzz(func(t *testing.T, text, answer string) {
-		path := filepath.Join(t.TempDir(), "schema.json")
-		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		s, err := loadSchema(path)
+		s, err := load(t, text)
 		if err != nil {
 			return
 		}

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -68,68 +66,6 @@ func nesting(text string) (deepest int) {
 			depth--
 		}
 	}
-}
-
-// checkUsable finds what would otherwise show only after the model has done its work, or never.
-func checkUsable(parsed *jsonschema.Schema) error {
-	probe, err := (&jsonschema.Schema{Schema: parsed.Schema}).Resolve(nil)
-	if err != nil || probe.Validate(nil) != nil {
-		return fmt.Errorf("the $schema %s is not supported", parsed.Schema)
-	}
-	// Unknown keywords are legal and mean nothing, so an example of the answer would accept anything.
-	known := *parsed
-	known.Extra = nil
-	if encoded, _ := json.Marshal(known); len(parsed.Extra) > 0 && (string(encoded) == "true" || string(encoded) == "{}") {
-		return errors.New("it has no JSON Schema keyword, so it would accept any answer")
-	}
-	checked := map[*jsonschema.Schema]bool{}
-	for _, start := range slices.Concat([]*jsonschema.Schema{parsed}, slices.Collect(maps.Values(parsed.Defs)), slices.Collect(maps.Values(parsed.Definitions))) {
-		if loops(parsed, start, checked) {
-			return errors.New("a $ref leads back to itself without going into a property or an item")
-		}
-	}
-	return checkTypes(parsed)
-}
-
-// loops reports whether validating a value against s would never end. checked
-// holds false for the schemas that are being followed, and true for those that end.
-func loops(root, s *jsonschema.Schema, checked map[*jsonschema.Schema]bool) bool {
-	if ends, met := checked[s]; s == nil || met {
-		return met && !ends
-	}
-	checked[s] = false
-	next := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Not, s.If, s.Then, s.Else})
-	if s.Ref == "#" {
-		next = append(next, root)
-	} else if name, ok := strings.CutPrefix(s.Ref, "#/$defs/"); ok {
-		next = append(next, root.Defs[name])
-	} else if name, ok := strings.CutPrefix(s.Ref, "#/definitions/"); ok {
-		next = append(next, root.Definitions[name])
-	}
-	checked[s] = !slices.ContainsFunc(next, func(part *jsonschema.Schema) bool { return loops(root, part, checked) })
-	return !checked[s]
-}
-
-// checkTypes finds a mistyped type name, which no answer could meet.
-func checkTypes(s *jsonschema.Schema) error {
-	if s == nil {
-		return nil
-	}
-	for _, name := range append([]string{s.Type}, s.Types...) {
-		if !slices.Contains([]string{"", "object", "array", "string", "number", "integer", "boolean", "null"}, name) {
-			return fmt.Errorf("%q is not a JSON type", name)
-		}
-	}
-	parts := slices.Concat(s.AllOf, s.AnyOf, s.OneOf, s.PrefixItems, []*jsonschema.Schema{s.Items, s.AdditionalProperties})
-	for _, named := range []map[string]*jsonschema.Schema{s.Properties, s.Defs, s.Definitions} {
-		parts = slices.AppendSeq(parts, maps.Values(named))
-	}
-	for _, part := range parts {
-		if err := checkTypes(part); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (s *schema) instructions() string {

@@ -1,0 +1,56 @@
+package headless
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func load(t *testing.T, text string) (*schema, error) {
+	path := filepath.Join(t.TempDir(), "schema.json")
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return loadSchema(path)
+}
+
+func TestASchemaThatNoValidationWouldFinishIsRefused(t *testing.T) {
+	const loop, draft7 = "leads back to itself", `"$schema":"http://json-schema.org/draft-07/schema#"`
+	for text, cause := range map[string]string{
+		`{"$ref":"#"}`: loop,
+		`{"$anchor":"a","allOf":[{"$ref":"#a"}]}`:                                             loop,
+		`{"properties":{"a":{"$ref":"#/properties/a"}}}`:                                      loop,
+		`{"properties":{"a/b c":{"not":{"$ref":"#/properties/a~1b%20c"}}}}`:                   loop,
+		`{"dependentSchemas":{"a":{"$ref":"#"}}}`:                                             loop,
+		`{"$dynamicAnchor":"a","oneOf":[{"$dynamicRef":"#a"}]}`:                               loop,
+		`{"$id":"urn:a","items":{"$id":"urn:b","if":{"$ref":"#"}}}`:                           loop,
+		`{"$id":"https://example.com/a","$ref":"b","$defs":{"b":{"$id":"b","$ref":"a"}}}`:     loop,
+		`{` + draft7 + `,"items":[{"$id":"#a","anyOf":[{"$ref":"#a"}]}]}`:                     loop,
+		`{` + draft7 + `,"definitions":{"a":{"$id":"urn:ignored","$ref":"#/definitions/a"}}}`: loop,
+		`{"$ref":"#/not"}`: "leads nowhere",
+		`{"patternProperties":{"^a":{"type":"str"}}}`: "not a JSON type",
+	} {
+		if _, err := load(t, text); err == nil || !strings.Contains(err.Error(), cause) {
+			t.Errorf("%s: got %v, want %q", text, err, cause)
+		}
+	}
+}
+
+func TestASchemaMayReferToItselfBelowAPropertyOrItem(t *testing.T) {
+	for _, text := range []string{
+		`{"$anchor":"tree","type":"array","items":{"$ref":"#tree"}}`,
+		`{"$dynamicAnchor":"tree","type":"array","items":{"$dynamicRef":"#tree"}}`,
+		`{"$id":"urn:a","$ref":"urn:b","$defs":{"b":{"$id":"urn:b","type":"array","items":{"$ref":"#"}}}}`,
+		`{"allOf":[{"$ref":"#/$defs/a"},{"$ref":"#/$defs/a"}],"$defs":{"a":{"type":"array","items":{"$ref":"#"}}}}`,
+	} {
+		s, err := load(t, text)
+		if err != nil {
+			t.Fatalf("%s: %v", text, err)
+		}
+		_, good := s.match("[[],[[]]]")
+		if _, bad := s.match("[[],[[1]]]"); good != nil || bad == nil {
+			t.Errorf("%s: got %v and %v", text, good, bad)
+		}
+	}
+}
