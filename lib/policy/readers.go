@@ -35,7 +35,7 @@ func (in *inspection) apply() {
 // depends on the locale, so there is no telling which would be the pattern or script.
 func (in *inspection) parse(spec flags) (arguments, string) {
 	parsed, objection := spec.parse(in.args[1:], in.allowance)
-	if len(parsed.operands) > 1 && parsed.operands[0].pattern != "" && among("grep egrep fgrep rg sed awk", in.name()) {
+	if len(parsed.operands) > 1 && parsed.operands[0].pattern != "" && among("grep egrep fgrep rg fd sed awk", in.name()) {
 		return parsed, computed
 	}
 	return parsed, objection
@@ -81,7 +81,7 @@ func makeReaders() map[string]reader {
 		"wc":       files(lists, "clmwL", "bytes chars lines words max-line-length"),
 		"stat":     files(lists, "Ltxfc:", "format= printf= dereference terse"),
 		"readlink": files(lists, "efmn", "canonicalize"),
-		"realpath": files(lists, "emsq", ""),
+		"realpath": files(lists, "emsq", "relative-to="),
 		"df":       files(lists, "hHikmPT", "human-readable"),
 		"du":       listing("achHkmsxbd:", "all total human-readable summarize apparent-size max-depth= exclude="),
 		"ls":       listing("1aABcCdfFgGhHiklmnopqQrRsStuUvxXw", "all almost-all color classify directory human-readable recursive reverse group-directories-first full-time sort= time= time-style= ignore="),
@@ -106,10 +106,11 @@ func makeReaders() map[string]reader {
 		"jq":       jq,
 		"diff":     diff,
 		"find":     find,
+		"fd":       fd,
 		"rg":       ripgrep,
 		"git":      git,
 	}
-	for name := range strings.FieldsSeq("echo true false : pwd whoami basename dirname seq sleep tr exit") {
+	for name := range strings.FieldsSeq("echo true false : pwd whoami basename dirname seq sleep tr expr exit") {
 		table[name] = func(*inspection) string { return "" }
 	}
 	for name := range strings.FieldsSeq("md5sum sha1sum sha256sum sha512sum shasum cksum") {
@@ -118,7 +119,7 @@ func makeReaders() map[string]reader {
 	for name := range strings.FieldsSeq("grep egrep fgrep") {
 		table[name] = grep
 	}
-	for name := range strings.FieldsSeq("node python python3 ruby gcc clang make cmake") {
+	for name := range strings.FieldsSeq("node npm python python3 pip pip3 ruby java gcc g++ clang make cmake") {
 		table[name] = version
 	}
 	return table
@@ -158,6 +159,13 @@ func treeListing(in *inspection) string {
 	return listing("adfhipsugCDFJnrtL:I:P:", "dirsfirst noreport prune gitignore du charset= filelimit=")(in)
 }
 
+// fd takes a pattern, then folders.
+func fd(in *inspection) string {
+	parsed, objection := in.parse(flags{short: "HIsigFape:t:d:E:", long: "hidden no-ignore glob full-path absolute-path extension= type= max-depth= exclude="})
+	in.touch(lists, orHere(parsed.operands[min(1, len(parsed.operands)):])...)
+	return objection
+}
+
 func orHere(operands []word) []word {
 	if len(operands) == 0 {
 		return []word{known(".")}
@@ -195,7 +203,8 @@ func lookup(in *inspection) string {
 }
 
 func version(in *inspection) string {
-	if len(in.args) == 2 && (in.args[1] == known("--version") || in.args[1] == known("-v") && in.name() == "node" || in.args[1] == known("-V") && strings.HasPrefix(in.name(), "python")) {
+	short := map[string]string{"node": "-v", "npm": "-v", "ruby": "-v", "python": "-V", "python3": "-V", "java": "-version"}[in.name()]
+	if len(in.args) == 2 && in.args[1].known && among("--version "+short, in.args[1].text) {
 		return ""
 	}
 	return notReading

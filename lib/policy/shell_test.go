@@ -46,6 +46,9 @@ const everyday = `
 	find . -name '*.go' -not -path './vendor/*' -type f
 	find . -name '*.go' -exec grep -n TOKEN {} +
 	find . -name '*.go' | xargs wc -l | sort -n; find src -print0 2>/dev/null | xargs -0 grep -n TOKEN; cd src && git ls-files | xargs cat
+	find src -type f | grep -v _test | sort | head -20 | xargs cat
+	grep -rl TODO src | xargs wc -l; grep -rl --include='*.go' TODO | xargs cat; rg -l TODO src | xargs cat; rg --files src | xargs wc -l
+	fd -e go; fd -t f main src; realpath --relative-to=. src; expr 1 + 2; node -v && npm -v; pip --version; java -version
 	git diff nosuchbranch...HEAD; git symbolic-ref --short HEAD; git config --get remote.origin.url
 	for ((i = 0; i < 3; i++)); do echo $((i * 2)); done; [ $? -eq 0 ] && [[ $? -ne 1 ]]
 	find src -type f -exec wc -l {} \;
@@ -146,6 +149,9 @@ const changing = `
 	sh -c 'ls &> /dev/null a.txt'
 	cat a.txt | bash
 	ls | xargs rm
+	grep -rl TODO src | xargs sed -i d
+	fd -e go -x rm
+	npm -v install
 	ls | xargs sort
 	find src | xargs uniq
 	i=0; for n in 1 2; do echo $((i)); i='a[$(rm a.txt)]'; done
@@ -313,6 +319,17 @@ func TestGuardedPathsAskWhicheverWayTheyAreNamed(t *testing.T) {
 		find certs -print -name '*.go' | xargs cat
 		find src -printf '.env ' | xargs cat
 		find src | xargs cat < a.txt
+		find certs | head -3 | xargs cat
+		find src | head a.txt | xargs cat
+		find src | grep -o .env | xargs cat
+		find src | grep main a.txt | xargs cat
+		find src -print0 | grep main | xargs cat
+		grep -rl x certs | xargs cat
+		grep -rl TODO src certs | xargs cat
+		grep -rh TODO src | xargs cat
+		rg TODO src | xargs cat
+		rg --files certs | xargs cat
+		fd . ../outside
 		find certs -exec grep -E {} +
 		find certs -exec cut -f1 -d {} +
 		sed -n p .env
