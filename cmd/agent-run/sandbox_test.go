@@ -34,6 +34,58 @@ func TestSandboxedCommandsRunUnaskedAndConfined(t *testing.T) {
 	}
 }
 
+func secretsWorld(t *testing.T) *clitest.World {
+	w := sandboxWorld(t)
+	if !shell.CanHideSecrets() {
+		t.Skip("no mount namespace here")
+	}
+	w.Write(".gitignore", ".env*\n")
+	w.Write("testdata/sample.pem", "sample key\n")
+	commitFirstFile(w)
+	w.Write(".env", "TOKEN=hunter2\n")
+	w.Write("sub/.env.local", "TOKEN=hunter2\n")
+	return w
+}
+
+func TestTheSandboxHidesSecretFilesInTheWorkspace(t *testing.T) {
+	w := secretsWorld(t)
+	w.Write("~/vault/production", "TOKEN=hunter2\n")
+	w.Sh("ln -s ~/vault/production .env.production").Exits(0)
+	w.Write("read.sh", "cat .env .env.production */.env.local")
+	w.Write("expose.sh", `mv sub moved; mv .env plain; ln .env linked; cp .env copied; echo x >.env; rm .env
+		git update-index --add --cacheinfo "100644,$(git rev-parse HEAD:sub/file),.env"; cat plain linked copied`)
+	result := callScript(w, llmtest.Bash("cat .env"), llmtest.Bash("sh expose.sh"), llmtest.Bash("sh read.sh"), llmtest.Bash("grep -r TOKEN ."))
+	w.Run("agent-run", "go", "--sandbox").Exits(0)
+	contains(t, result(0), "Permission denied", "unconfined: true")
+	seen := result(1) + result(2) + result(3)
+	result = callScript(w, llmtest.Bash("sh read.sh"))
+	w.Run("agent-run", "again", "--sandbox", "--continue").Exits(0)
+	if seen += result(0); strings.Contains(seen, "hunter2") || w.Read(".env") != "TOKEN=hunter2\n" {
+		t.Error("a secret was read or changed:", seen)
+	}
+	w.Run("agent-trust", "explain", "--sandbox", "--get", "decision", "--", "cat .env").Prints("allow")
+	w.Run("agent-trust", "explain", "--sandbox", "--get", "decision", "--", "cat testdata/sample.pem").Prints("ask")
+}
+
+func TestHidingSecretsLeavesOrdinaryWorkAlone(t *testing.T) {
+	w := secretsWorld(t)
+	w.Config("[tools.read]\nallowlist = [\"./.env\"]")
+	w.Write("work.sh", "cat testdata/sample.pem .env && echo fresh key >made.key && git mv sub/file file && git commit -qam moved")
+	w.Write("later.sh", "cat made.key")
+	result := callScript(w, llmtest.Bash("sh work.sh"), llmtest.Bash("sh later.sh"))
+	w.Run("agent-run", "go", "--sandbox").Exits(0)
+	contains(t, result(0), "sample key", "hunter2")
+	contains(t, result(1), "fresh key")
+	w.Sh("git log -1 --format=%s").Prints("moved")
+}
+
+func TestOurCommandsSayThatTheSandboxHidesTheState(t *testing.T) {
+	w := sandboxWorld(t)
+	result := callScript(w, llmtest.Bash("agent-session search flaky"))
+	w.Run("agent-run", "go", "--sandbox").Exits(0)
+	contains(t, result(0), "the sandbox hides stored conversations", "unconfined: true")
+}
+
 func TestLeavingTheSandboxNeedsApproval(t *testing.T) {
 	w := sandboxWorld(t)
 	callScript(w, llmtest.Use("bash", `{"command":"touch ~/outside","unconfined":true}`))

@@ -13,6 +13,7 @@ import (
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
 	"agentutils/lib/policy"
+	"agentutils/lib/shell"
 	"agentutils/lib/trust"
 )
 
@@ -49,6 +50,10 @@ func explain(in invocation) error {
 	options, err := policyOptions(in)
 	if err != nil {
 		return err
+	}
+	if options.Sandbox && shell.CanHideSecrets() {
+		secrets, _ := policy.New(options).SecretFiles() // a run would hide just these too
+		options.Covered = func() []string { return secrets }
 	}
 	action := event.Action{Call: event.ToolCall{Name: "bash"}, Group: event.GroupExecute, Command: line}
 	return command.WriteRecord(os.Stdout, policy.New(options).Decide(in.Context.Context, action, ""), in.String("get"))

@@ -14,7 +14,7 @@ func (p *Policy) Describe(headless bool) string {
 	if mode == ModePlan {
 		lines = append(lines, "You may only read: edits, and commands that do more than read, are denied.")
 	} else if p.options.Sandbox {
-		lines = append(lines, "Commands run in a sandbox: no network, and no writes outside the workspace and $TMPDIR.")
+		lines = append(lines, "Commands run in a sandbox: no network, no secret files such as .env, and no writes outside the workspace and $TMPDIR.")
 	}
 	if asked := p.needsApproval(role, mode); headless && len(asked) > 0 {
 		lines = append(lines, "Nobody can approve calls in this run, so do not try: "+strings.Join(asked, "; ")+".")

@@ -90,9 +90,8 @@ func (r *review) examinePath(dir, path string, how use) string {
 	if why == "" && named != file && !places.isOwn(named) {
 		why = places.sensitivity(named, how >= writes)
 	}
-	kernelHides := r.confined() && !config.Within(places.workspace, file) && (withinAny(places.own, file) || withinAny(places.keys, file))
 	switch {
-	case why != "" && how != lists && !places.meant(allowing, how >= writes) && !kernelHides:
+	case why != "" && how != lists && !places.meant(allowing, how >= writes) && !r.kernelHides(file):
 		r.note(sensitive, "%s %s", places.short(named), why)
 	case config.Within(places.workspace, file) || len(allowing) > 0 || how <= reads && places.isReadable(file):
 	default:

@@ -45,6 +45,8 @@ type Options struct {
 	// NoAutoApprove disables the flag, the agent and the toggle, as an untrusted folder does.
 	NoAutoApprove bool
 	Sandbox       bool
+	// Covered, if set, lists those of SecretFiles that the sandbox hides.
+	Covered func() []string
 	// Readable are places outside the workspace that may be read unasked, such as skills.
 	Readable []string
 	// Parent bounds a subagent, which also shares its approvals and follows its auto-approve.

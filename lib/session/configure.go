@@ -119,7 +119,8 @@ func (s *Session) equip() error {
 
 	options := shell.Options{Dir: p.dir, Env: append(s.commandEnv(p), s.liveEnv()...), TempMade: s.serveRelay}
 	if rules.Sandbox {
-		options.Sandbox = &shell.Sandbox{Hidden: policy.New(rules).SandboxHidden()}
+		rules.Covered = s.coveredSecrets()
+		options.Sandbox = &shell.Sandbox{Hidden: policy.New(rules).SandboxHidden(), Secrets: rules.Covered}
 		for _, path := range p.config.Sandbox.Writable {
 			options.Sandbox.Writable = append(options.Sandbox.Writable, s.paths.Expand(path))
 		}

@@ -10,6 +10,7 @@ import (
 	"agentutils/lib/config"
 	"agentutils/lib/event"
 	"agentutils/lib/llm"
+	"agentutils/lib/shell"
 	"agentutils/lib/tool"
 )
 
@@ -68,6 +69,33 @@ func (s *Session) commandEnv(p *project) []string {
 		return name == config.SessionVariable || slices.Contains(names, name) || s.Redact(value) != value
 	})
 	return append(env, config.SessionVariable+"="+s.ID())
+}
+
+// coveredSecrets returns what lists the files for the sandbox to hide, or nil if it can hide none.
+// It looks once in a turn, so that commands cost no walk and can use the keys that they make themselves.
+func (s *Session) coveredSecrets() func() []string {
+	if !shell.CanHideSecrets() {
+		return nil
+	}
+	if s.isSubagent() {
+		return s.parent.policy.Covered
+	}
+	var (
+		mu      sync.Mutex
+		foundIn *turn
+		files   []string
+	)
+	return func() []string {
+		mu.Lock()
+		defer mu.Unlock()
+		if now := read(s, &s.turn); now == nil || now != foundIn {
+			found, err := read(s, &s.policy).SecretFiles()
+			if foundIn, files = now, found; err != nil {
+				s.Notify("%v, so the sandbox hides only the secret files nearest its top", err)
+			}
+		}
+		return files
+	}
 }
 
 // storeChange logs a file's old content where a rewind will look for it.

@@ -19,7 +19,18 @@ type Sandbox struct {
 	Writable []string
 	// Hidden are files and folders that cannot be read, but for what is writable below them.
 	Hidden []string
+	// Secrets, if set, lists more to hide from the next command, without links. It needs CanHideSecrets.
+	Secrets func() []string
 }
+
+// CanHideSecrets reports whether this machine's sandbox can hide a file among those that commands may write.
+func CanHideSecrets() bool {
+	k, err := thisKernel()
+	return err == nil && k.canProtect()
+}
+
+// confinedMark is in the environment of confined commands, so that they can tell why something is refused.
+const confinedMark = "AGENT_SANDBOXED=1"
 
 // gitPowers are the files in a git folder that make git run a program, or lead it to another such file.
 var gitPowers = []string{
@@ -33,6 +44,7 @@ type confinement struct {
 	dir, temp string
 	writable  []string // none lies within another
 	hidden    []string
+	secrets   func() []string
 	gitDir    string // the repository's own git folder, which need not exist
 	kernel    kernel
 }
@@ -43,6 +55,7 @@ type plan struct {
 	temp      string // the other sessions' folders beside it are hidden
 	writable  []string
 	hidden    []string
+	secrets   []string // hidden too, wherever they lie
 	protected []string // read-only, though within something writable
 	kernel    kernel
 }
@@ -52,7 +65,7 @@ func newConfinement(options Options, temp string) (*confinement, error) {
 	if err != nil {
 		return nil, refusal("%w", err).Hint("run without the sandbox, or on Linux 6.2 or later with Landlock enabled")
 	}
-	c := &confinement{dir: resolve(options.Dir), temp: resolve(temp), kernel: k}
+	c := &confinement{dir: resolve(options.Dir), temp: resolve(temp), secrets: options.Sandbox.Secrets, kernel: k}
 	root := config.ProjectDirs(c.dir)[0]
 	c.gitDir = filepath.Join(c.dir, ".git")
 	writable := []string{c.dir, c.temp}
@@ -112,6 +125,9 @@ func (c *confinement) plan() plan {
 	p := plan{dir: c.dir, temp: c.temp, writable: c.writable, kernel: c.kernel}
 	for _, path := range c.hidden {
 		p.hidden = append(p.hidden, resolve(path))
+	}
+	if c.secrets != nil {
+		p.secrets = c.secrets()
 	}
 	protect := func(path string) {
 		if path = resolve(path); withinAny(c.writable, path) {
@@ -188,7 +204,7 @@ func outermost(paths []string) (kept []string) {
 // within it, outermost first. Renaming one would let a command put its own file in that place.
 func (p plan) anchors() []string {
 	var dirs []string
-	for _, path := range slices.Concat(p.protected, p.hidden) {
+	for _, path := range slices.Concat(p.protected, p.covered()) {
 		for dir := filepath.Dir(path); withinAny(p.writable, dir) && !slices.Contains(p.writable, dir); dir = filepath.Dir(dir) {
 			dirs = append(dirs, dir)
 		}
@@ -197,6 +213,8 @@ func (p plan) anchors() []string {
 	return slices.Compact(dirs)
 }
 
-func (p plan) hiddenWithinWritable() []string {
-	return slices.DeleteFunc(slices.Clone(p.hidden), func(path string) bool { return !withinAny(p.writable, path) })
+// covered is what has to be hidden by an exception to a rule that grants it.
+func (p plan) covered() []string {
+	within := slices.DeleteFunc(slices.Clone(p.hidden), func(path string) bool { return !withinAny(p.writable, path) })
+	return slices.Concat(p.secrets, within)
 }

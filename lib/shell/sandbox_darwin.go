@@ -49,9 +49,10 @@ func (p plan) apply(cmd *exec.Cmd) error {
 	const hide = "(deny file-read-data file-write* (subpath %s))"
 	rule(hide, p.hidden...)
 	rule("(allow file-read-data file-write* network-bind network-outbound (subpath %s))", p.writable...)
-	rule(hide, p.hiddenWithinWritable()...)
+	rule(hide, p.covered()...)
 	rule("(deny file-write* (subpath %s))", p.protected...)
 	rule("(deny file-write-unlink (literal %s))", p.anchors()...)
+	cmd.Env = append(cmd.Environ(), confinedMark)
 	cmd.Path, cmd.Args = sandboxExec, slices.Concat([]string{sandboxExec, "-p", baseProfile + profile.String()}, parameters, []string{cmd.Path}, cmd.Args[1:])
 	return nil
 }

@@ -72,9 +72,9 @@ func (k kernel) canProtect() bool { return k.mounts }
 func (k kernel) warning() string {
 	switch {
 	case !k.mounts && k.landlock < landlockScopes:
-		return "on this machine the sandbox cannot protect git's hooks and config, or stop signals to your other processes"
+		return "on this machine the sandbox cannot protect git's hooks and config, hide files such as .env, or stop signals to your other processes"
 	case !k.mounts:
-		return "this machine allows no user namespaces, so the sandbox cannot protect git's hooks and config"
+		return "this machine allows no user namespaces, so the sandbox cannot protect git's hooks and config, or hide files such as .env"
 	case k.landlock < landlockScopes:
 		return "before Linux 6.12 the sandbox cannot stop signals to your other processes"
 	}
@@ -89,13 +89,13 @@ func (p plan) apply(cmd *exec.Cmd) error {
 	}
 	steps := confine.Steps{Dir: p.dir, UnixSockets: p.kernel.landlock >= landlockSockets}
 	if p.kernel.mounts {
-		steps.Mounts = &confine.Mounts{Writable: p.writable, Anchors: p.anchors(), Protected: p.protected, Covered: p.hiddenWithinWritable()}
+		steps.Mounts = &confine.Mounts{Writable: p.writable, Anchors: p.anchors(), Protected: p.protected, Covered: p.covered()}
 		if info, err := os.Lstat(confine.SharedMemory); err == nil && info.IsDir() &&
 			!slices.ContainsFunc(p.writable, func(path string) bool { return config.Within(confine.SharedMemory, path) }) {
 			steps.Mounts.SharedMemoryAccess = uint64(p.kernel.writeAccess())
 		}
 	}
-	cmd.Path, cmd.Args, cmd.Env = steps.Command(cmd.Path, cmd.Args, cmd.Environ())
+	cmd.Path, cmd.Args, cmd.Env = steps.Command(cmd.Path, cmd.Args, append(cmd.Environ(), confinedMark))
 	cmd.ExtraFiles = append(cmd.ExtraFiles, ruleset)
 
 	attributes := &syscall.SysProcAttr{Setsid: true}

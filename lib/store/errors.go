@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"syscall"
 
@@ -47,6 +48,9 @@ func (s *Store) explain(err error) error {
 	case kind == damaged || errors.Is(err, errDamaged):
 		return fault.New(fault.Failure, "%s is damaged: %w", s.path, err).
 			Hint("nothing was deleted; restore a backup, or move %s* aside to start afresh (sqlite3's .recover may save its content)", s.path)
+	case kind == unwritable && os.Getenv("AGENT_SANDBOXED") != "":
+		return fault.New(fault.Failure, "permission denied: the sandbox hides stored conversations and trust from the commands in it").
+			Hint("run this outside the sandbox; agent-session ps and agent-send work inside")
 	case kind == unwritable:
 		return fault.New(fault.Failure, "cannot keep state in %s: %w", filepath.Dir(s.path), err).
 			Hint("make that folder and its files writable, or %s", elsewhere)

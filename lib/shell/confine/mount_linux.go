@@ -37,6 +37,13 @@ func (m *Mounts) mount() error {
 			return err
 		}
 	}
+	// A mount point cannot be renamed, even if the mount is out of sight. In
+	// sight, it would keep files from being moved or linked in and out of the folder.
+	for _, dir := range m.Anchors {
+		if err := bind(dir, dir); err != nil && !absent(err) {
+			return err
+		}
+	}
 	if err := makeReadOnly("/"); err != nil {
 		return err
 	}
@@ -64,9 +71,6 @@ func (m *Mounts) mountSharedMemory() error {
 
 func (m *Mounts) mountExceptions() error {
 	var failures []error
-	for _, dir := range m.Anchors {
-		failures = append(failures, bind(dir, dir)) // a mount point cannot be renamed
-	}
 	for _, path := range m.Protected {
 		failures = append(failures, bind(path, path), makeReadOnly(path))
 	}
