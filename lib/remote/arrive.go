@@ -88,17 +88,26 @@ func (s *server) repositoryFor(ctx context.Context, q *start) (repository, error
 	if len(q.Job.Base) == 2*sha256.Size {
 		format = "sha256"
 	}
-	if _, err := repo.git(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil || !q.Shallow {
+	if _, err := repo.git(ctx, "init", "--quiet", "--template=", "--object-format="+format); err != nil {
 		return repo, err
 	}
-	shallow := filepath.Join(repo.dir, ".git", "shallow")
-	return repo, cmp.Or(os.WriteFile(shallow+".new", []byte(roots), 0o600), os.Rename(shallow+".new", shallow))
+	// Git LFS, if this machine has it, would fail to fetch what the pointers name, and keep new files from a pull.
+	if err := repo.setGitFile("info/attributes", "* !filter\n"); err != nil || !q.Shallow {
+		return repo, err
+	}
+	return repo, repo.setGitFile("shallow", roots)
+}
+
+// setGitFile replaces a file in the git folder in one step, since other sessions may be reading it.
+func (r repository) setGitFile(name, content string) error {
+	path := filepath.Join(r.dir, ".git", name)
+	return cmp.Or(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path+".new", []byte(content), 0o600), os.Rename(path+".new", path))
 }
 
 // unpack makes the worktree as the checkout was, and stores the session last.
 func (s *server) unpack(ctx context.Context, repo repository, q *start) error {
 	branch := s.unusedBranch(ctx, repo)
-	refs := fmt.Sprintf("update refs/agent/base/%[1]s %[2]s\nupdate refs/heads/%[3]s %[2]s\nupdate %[4]s %[5]s\n",
+	refs := fmt.Sprintf("update refs/agent/base/%[1]s %[2]s\nupdate refs/heads/%[3]s %[5]s\nupdate %[4]s %[5]s\n",
 		s.id, q.Job.Base, branch, s.pulledRef(), q.Job.Start)
 	if _, err := repo.feed(ctx, refs, "update-ref", "--stdin"); err != nil {
 		return err
@@ -108,10 +117,8 @@ func (s *server) unpack(ctx context.Context, repo repository, q *start) error {
 		return err
 	}
 	defer tree.Close()
-	for _, args := range [][]string{{"read-tree", "--reset", "-u", q.Job.Start}, {"read-tree", "--reset", q.Staged}} {
-		if _, err := worktree.Git(ctx, tree.Path, args...); err != nil {
-			return err
-		}
+	if err := q.uncommit(ctx, repository{dir: tree.Path}); err != nil {
+		return err
 	}
 	dir := filepath.Join(tree.Path, q.Subfolder)
 	if err := cmp.Or(os.MkdirAll(dir, 0o777), s.carryTrust(q, tree.Path)); err != nil {
@@ -137,6 +144,19 @@ func (s *server) unpack(ctx context.Context, repo repository, q *start) error {
 		ID: s.id, Workspace: dir, Agent: job.Terms.Agent.Name, Model: from.Model, Thinking: from.Thinking, Team: from.Team,
 		Level: from.Level, Sandbox: job.Terms.Sandbox, Activity: store.Ended,
 	}, q.Log)
+}
+
+// uncommit takes the branch and the index of a checkout of Start back to where the user had them.
+func (q *start) uncommit(ctx context.Context, checkout repository) error {
+	if _, err := checkout.git(ctx, "update-ref", "HEAD", q.Job.Base); err != nil {
+		return err
+	}
+	// To write the index, git reads again every file that is as new as it: here, most of them.
+	if checkout.resolve(ctx, q.Job.Start+"^{tree}") == q.Staged {
+		return nil
+	}
+	_, err := checkout.git(ctx, "read-tree", "--reset", q.Staged)
+	return err
 }
 
 // unusedBranch passes over what a killed try has left: its worktree may be half made, with a git still at work in it.
@@ -166,8 +186,8 @@ func (q *start) arrivalNote(root string) (note string) {
 	if len(q.Log) > 0 {
 		note = fmt.Sprintf("This session has moved to another machine. The checkout that was in %s is now in %s, without its ignored files. ", q.Root, root)
 	}
-	if q.LeftOut != "" {
-		note += "These changes of the user's were not copied to this machine: " + q.LeftOut
+	if len(q.LeftOut) > 0 {
+		note += "Not copied from the user's checkout to this machine: " + strings.Join(q.LeftOut, "; ")
 	}
 	return strings.TrimSpace(note)
 }

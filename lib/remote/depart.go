@@ -38,7 +38,7 @@ type start struct {
 	Roots           []string // the commits without parents, by which a repository is known again
 	Shallow         bool     // they only seem to have none
 	Staged          string   // a tree
-	LeftOut         string
+	LeftOut         []string // what the copy lacks, as told to the user
 
 	Distrusted bool
 	Trusted    []string // folders, relative to Root
@@ -93,7 +93,7 @@ func checkoutAt(ctx context.Context, dir string) (repository, error) {
 }
 
 func (r Remote) describe(ctx context.Context, repo repository, taken snapshot, d Departure) (*start, error) {
-	q := &start{Session: d.Session, Log: portable(d.Log), Job: d.Job, Root: repo.dir, Staged: taken.staged, LeftOut: taken.leftOut()}
+	q := &start{Session: d.Session, Log: portable(d.Log), Job: d.Job, Root: repo.dir, Staged: taken.staged}
 	q.Job.Base = taken.head
 	q.Subfolder, _ = filepath.Rel(repo.dir, d.Folder.Path) // both are absolute
 	roots, err := repo.git(ctx, "rev-list", "--max-parents=0", taken.head)
@@ -105,8 +105,8 @@ func (r Remote) describe(ctx context.Context, repo repository, taken snapshot, d
 		return nil, err
 	}
 	q.Roots, q.Shallow = strings.Fields(roots), shallow == "true"
-	if q.LeftOut != "" {
-		r.Say("left out the changes to %s", q.LeftOut)
+	if err := r.nameWhatStays(ctx, repo, taken, d.Secrets, q); err != nil {
+		return nil, err
 	}
 
 	// Where a change to the settings stays here, the remote has ones that the user did not agree to.
@@ -122,28 +122,33 @@ func (r Remote) describe(ctx context.Context, repo repository, taken snapshot, d
 			q.Trusted = append(q.Trusted, inside)
 		}
 	}
-	return q, r.nameWhatIsCommitted(ctx, repo, taken.head, d.Secrets)
+	return q, nil
 }
 
-// nameWhatIsCommitted tells of what the commit cannot go without, and of what it only points to.
-func (r Remote) nameWhatIsCommitted(ctx context.Context, repo repository, commit string, secrets Secrets) error {
-	entries, err := repo.git(ctx, "ls-tree", "-r", "-z", commit)
-	var guarded, submodules []string
-	for entry := range strings.SplitSeq(entries, "\x00") {
-		switch about, path, ok := strings.Cut(entry, "\t"); {
-		case strings.Contains(about, " commit "):
-			submodules = append(submodules, path)
-		case ok && secrets.Hidden(filepath.Join(repo.dir, path)):
-			guarded = append(guarded, path)
+// nameWhatStays tells of what the copy will lack, and of what the commit cannot go without.
+func (r Remote) nameWhatStays(ctx context.Context, repo repository, taken snapshot, secrets Secrets, q *start) error {
+	files, submodules, err := repo.contents(ctx, taken.head)
+	if err != nil {
+		return err
+	}
+	large, err := repo.git(ctx, "ls-files", "-z", "--cached", "--others", "--exclude-standard", ":(attr:filter=lfs)")
+	if err != nil {
+		return err
+	}
+	leaveOut := func(what, names string) {
+		if names != "" {
+			q.LeftOut = append(q.LeftOut, what+" "+names)
+			r.Say("left out %s %s", what, names)
 		}
 	}
-	if len(submodules) > 0 {
-		r.Say("left out the submodules %s", list(submodules))
-	}
+	leaveOut("the changes to", taken.leftOut())
+	leaveOut("the submodules", list(submodules))
+	leaveOut("the content of these Git LFS files, which go as pointers:", list(strings.FieldsFunc(large, func(r rune) bool { return r == 0 })))
+	guarded := slices.DeleteFunc(files, func(path string) bool { return !secrets.Hidden(filepath.Join(repo.dir, path)) })
 	if len(guarded) > 0 {
 		r.Say("these guarded files are part of the commit, and go as committed: %s", list(guarded))
 	}
-	return err
+	return nil
 }
 
 // ticket gives a request its session's id. Until the remote is known to have

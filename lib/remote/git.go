@@ -56,6 +56,20 @@ func (r repository) commit(ctx context.Context, tree, message string, parents ..
 	return r.git(ctx, args...)
 }
 
+// contents lists the paths in a commit.
+func (r repository) contents(ctx context.Context, commit string) (files, submodules []string, err error) {
+	entries, err := r.git(ctx, "ls-tree", "-r", "-z", commit)
+	for entry := range strings.SplitSeq(entries, "\x00") {
+		switch about, path, ok := strings.Cut(entry, "\t"); {
+		case strings.Contains(about, " commit "):
+			submodules = append(submodules, path)
+		case ok:
+			files = append(files, path)
+		}
+	}
+	return files, submodules, err
+}
+
 // sendPack streams all that wants reach and haves do not. Haves may be unknown here.
 func (r repository) sendPack(ctx context.Context, w wire, wants, haves []string) error {
 	known, err := r.feed(ctx, strings.Join(haves, "\n"), "cat-file", "--batch-check=^%(objectname)")

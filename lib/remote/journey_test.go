@@ -41,6 +41,27 @@ func TestTheCheckoutArrivesAsItIs(t *testing.T) {
 	}
 }
 
+func TestWhatGitOnlyPointsToIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	// Like Git LFS, this filter stores a pointer, and fails where it cannot fetch the content.
+	const filter = "git config --global filter.lfs.required true; git config --global filter.lfs.clean 'cat >/dev/null; echo pointer'; git config --global filter.lfs.smudge false"
+	w.far.Sh(filter).Exits(0)
+	w.Sh(filter + `; echo '*.bin filter=lfs' > .gitattributes; echo content > old.bin; git add .
+		mkdir dep; git update-index --add --cacheinfo 160000,$(git rev-parse HEAD),dep; git commit -qm more; echo content > new.bin`).Exits(0)
+
+	sent := w.Run("agent-run", "--remote", "build", "--auto-approve", "RUN cat old.bin; echo made > made.bin; echo work > dep/file").Exits(0).
+		Says("left out the submodules dep").Says("go as pointers: new.bin, old.bin")
+	link := strings.TrimSpace(sent.Stdout)
+	pulled := w.finish(link)
+	equal(t, "the file there", pulled.Get("result.text").Str, "heard: pointer\n")
+	for _, told := range []string{"the submodules dep", "go as pointers: new.bin, old.bin"} {
+		equal(t, "the model hears of "+told, strings.Contains(w.model.Requests()[0].Body, told), true)
+	}
+	w.Sh("git cat-file blob " + pulled.Get("branch").Str + ":made.bin").Prints("made\n")
+	w.Run("agent-session", "pull", link).Exits(0).Says("left out what is in the submodules dep")
+}
+
 func TestPullOnlyAdds(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)

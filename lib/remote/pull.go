@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -176,8 +177,8 @@ func (s *server) commitWork(ctx context.Context, repo repository, job *Job) (str
 	if err != nil {
 		return "", err
 	}
-	if left := taken.leftOut(); left != "" {
-		s.notes = append(s.notes, "left out the changes to "+left)
+	if err := s.nameWhatStays(ctx, repo, taken); err != nil {
+		return "", err
 	}
 	independent, err := repo.git(ctx, "merge-base", "--independent", taken.head, cmp.Or(repo.resolve(ctx, s.pulledRef()), job.Start))
 	if err != nil {
@@ -192,4 +193,20 @@ func (s *server) commitWork(ctx context.Context, repo repository, job *Job) (str
 	}
 	_, err = repo.git(ctx, "update-ref", s.pulledRef(), tip)
 	return tip, err
+}
+
+// nameWhatStays tells of the work that a pull does not bring. Submodules arrived empty, so whatever is in one is such work.
+func (s *server) nameWhatStays(ctx context.Context, repo repository, taken snapshot) error {
+	if left := taken.leftOut(); left != "" {
+		s.notes = append(s.notes, "left out the changes to "+left)
+	}
+	_, submodules, err := repo.contents(ctx, taken.head)
+	submodules = slices.DeleteFunc(submodules, func(path string) bool {
+		entries, _ := os.ReadDir(filepath.Join(repo.dir, path)) // it may have been removed
+		return len(entries) == 0
+	})
+	if len(submodules) > 0 {
+		s.notes = append(s.notes, fmt.Sprintf("left out what is in the submodules %s, under %s", list(submodules), repo.dir))
+	}
+	return err
 }

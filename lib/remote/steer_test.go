@@ -81,7 +81,7 @@ func TestAStartThatWasKilledInGitCanBeRepeated(t *testing.T) {
 	w := newWorld(t)
 	git := strings.TrimSpace(w.Sh("command -v git").Stdout)
 	w.far.Write("~/bin/git", `#!/bin/sh
-case "$*" in *"read-tree --reset -u"*) if mkdir ~/killed 2>/dev/null; then
+case "$*" in *"update-ref HEAD"*) if mkdir ~/killed 2>/dev/null; then
 	for admin in ~/agent/remote/repositories/*/*/.git/worktrees/*; do touch "$admin/index.lock"; done
 	kill -9 $PPID; exit 1
 fi; esac
