@@ -55,6 +55,11 @@ func TestOutputIsFoldedUntilAskedFor(t *testing.T) {
 	term.seesTimes("1050", 0).seesTimes("counting should", 0).press("C-o").sees("1050", "counting should do it")
 }
 
+func TestALongShellCommandShowsHowItEnded(t *testing.T) {
+	term := newTerminal(t).start().enter(`!seq 1000 1199; printf '%d%%\r' 10 50 100; exit 3`)
+	term.sees("▌ 1000", "… 163 more lines", "▌ 1199\n▌ 100%\n▌ (exit 3)").seesTimes("1100", 0).press("C-o").sees("1100")
+}
+
 func TestNoColor(t *testing.T) {
 	term := newTerminal(t, llmtest.Reply{Text: "# Hi `x`\n```go\nfunc f()\n```", Calls: []llmtest.Call{{Name: "write", Arguments: `{"path":"a","content":"b"}`}}})
 	term.Env = append(term.Env, "NO_COLOR=1")

@@ -18,7 +18,8 @@ import (
 // How much is shown until Ctrl+O asks for all.
 const (
 	maxPromptLines = 20
-	maxShellLines  = 40
+	shellHeadLines = 10
+	shellTailLines = 30
 	maxDiffLines   = 24
 	maxErrorLines  = 4
 	maxReprinted   = 20 // messages, after a rewind: the scrollback has the rest
@@ -164,7 +165,7 @@ func (t *transcript) prompt(m *event.Message) {
 	case event.FromMail:
 		bar, lines = style.Keyword.Paint("▌ "), t.head(m.Shown(), style.Plain, width, maxPromptLines)
 	case event.FromShell:
-		bar, lines = style.Dim.Paint("▌ "), t.head(m.Content, style.Plain, width, maxShellLines)
+		bar, lines = style.Dim.Paint("▌ "), t.shellOutput(m.Content, width)
 	default:
 		if !t.detail {
 			return
@@ -187,12 +188,34 @@ func (t *transcript) head(text string, s style.Style, width, limit int) []string
 	return t.fold(s.Wrap(start, width), limit, strings.Count(text[len(start):], "\n"))
 }
 
+// shellOutput paints both ends of what the user's command printed. How it went is at the last.
+func (t *transcript) shellOutput(text string, width int) []string {
+	lines := style.Plain.Wrap(overwritten(text), width)
+	hidden := len(lines) - shellHeadLines - shellTailLines
+	if t.detail || hidden <= 1 {
+		return lines
+	}
+	return slices.Replace(lines, shellHeadLines, shellHeadLines+hidden, moreLines(hidden))
+}
+
+// overwritten keeps the last state of each line that a progress meter has redrawn.
+func overwritten(output string) string {
+	lines := strings.Split(output, "\n")
+	for i, line := range lines {
+		line = strings.TrimRight(line, "\r")
+		lines[i] = line[strings.LastIndex(line, "\r")+1:]
+	}
+	return strings.Join(lines, "\n")
+}
+
+func moreLines(n int) string { return style.Dim.Paint(fmt.Sprintf("… %d more lines (ctrl+o)", n)) }
+
 // fold keeps the first lines, and counts the rest together with those that were never painted.
 func (t *transcript) fold(lines []string, limit, unpainted int) []string {
 	if t.detail || len(lines) <= limit+1 {
 		return lines
 	}
-	return append(lines[:limit], style.Dim.Paint(fmt.Sprintf("… %d more lines (ctrl+o)", len(lines)-limit+unpainted)))
+	return append(lines[:limit], moreLines(len(lines)-limit+unpainted))
 }
 
 // replay prints the last of the stored messages, leaving alone a reply that is streaming.
