@@ -32,24 +32,39 @@ var inlineParser = sync.OnceValue(func() parser.Parser {
 	)
 })
 
-// emphasis leaves alone the signs in 2*3*4, x**2 and __init__.py, which CommonMark would swallow.
+// emphasis leaves alone the signs in 2*3*4, x**2, __init__.py and src/**/*.go, which CommonMark would swallow.
 type emphasis struct{ parser.InlineParser }
 
 func (e emphasis) Parse(parent ast.Node, block text.Reader, context parser.Context) ast.Node {
 	line, segment := block.PeekLine()
 	after := bytes.TrimLeft(line, string(line[:1]))
 	signs, before := len(line)-len(after), block.PrecendingCharacter()
-	inWord := before < utf8.RuneSelf && util.IsAlphaNumeric(byte(before)) && len(after) > 0 && util.IsAlphaNumeric(after[0])
-	if inWord || line[0] == '_' && signs > 1 {
+	inWord := isAlphanumeric(before) && len(after) > 0 && util.IsAlphaNumeric(after[0])
+	if inWord || line[0] == '_' && signs > 1 || line[0] == '*' && isWildcard(before, signs, after) {
+		signs = len(line) - len(bytes.TrimLeft(line, "*_")) // with the _ of *_test.go
 		block.Advance(signs)
 		return ast.NewTextSegment(segment.WithStop(segment.Start + signs))
 	}
 	return e.InlineParser.Parse(parent, block, context)
 }
 
+func isAlphanumeric(r rune) bool { return r < utf8.RuneSelf && util.IsAlphaNumeric(byte(r)) }
+
+// isWildcard reports whether some stars look like part of a file pattern. Those of **/help** and **src/** do not.
+func isWildcard(before rune, stars int, after []byte) bool {
+	next, size := utf8.DecodeRune(after)
+	if stars > 1 {
+		return before == '/' && next == '/'
+	}
+	return strings.ContainsAny(string([]rune{before, next}), "/_") || next == '.' && len(after) > size && util.IsAlphaNumeric(after[size])
+}
+
+// unescape drops a backslash only before a sign of emphasis or code. Others are more often those of \d+\.\d+ or C:\.config.
+var unescape = strings.NewReplacer(`\*`, "*", `\_`, "_", `\~`, "~", "\\`", "`")
+
 // inline styles the emphasis, code and links of one line.
 func inline(line string, base style.Style) []style.Span {
-	if len(line) > maxInlineBytes || !strings.ContainsAny(line, "*_`[~\\&") {
+	if len(line) > maxInlineBytes || !strings.ContainsAny(line, "*_`[~&") {
 		return []style.Span{{Text: line, Style: base}}
 	}
 	source := []byte(line)
@@ -60,11 +75,11 @@ func appendChildren(spans []style.Span, parent ast.Node, source []byte, s style.
 	for child := parent.FirstChild(); child != nil; child = child.NextSibling() {
 		switch node := child.(type) {
 		case *ast.Text:
-			value := node.Value(source)
+			value := string(node.Value(source))
 			if !node.IsRaw() {
-				value = util.ResolveEntityNames(util.ResolveNumericReferences(util.UnescapePunctuations(value)))
+				value = unescape.Replace(string(util.ResolveEntityNames(util.ResolveNumericReferences(node.Value(source)))))
 			}
-			spans = append(spans, style.Span{Text: string(value), Style: s})
+			spans = append(spans, style.Span{Text: value, Style: s})
 		case *ast.CodeSpan:
 			spans = appendCode(spans, node, source, s)
 		case *ast.Emphasis:
@@ -91,8 +106,14 @@ func appendCode(spans []style.Span, code ast.Node, source []byte, s style.Style)
 	return append(appendChildren(append(spans, tick), code, source, s), tick)
 }
 
-// appendLink always shows where a link leads.
+// appendLink always shows where a link leads. One that is joined to a word is code, such as Max[int](a).
 func appendLink(spans []style.Span, link ast.Node, destination string, source []byte, s style.Style) []style.Span {
+	if word, ok := link.PreviousSibling().(*ast.Text); ok {
+		if last, _ := utf8.DecodeLastRune(word.Value(source)); isAlphanumeric(last) && link.Kind() == ast.KindLink {
+			spans = appendChildren(append(spans, style.Span{Text: "[", Style: s}), link, source, s)
+			return append(spans, style.Span{Text: "](" + destination + ")", Style: s})
+		}
+	}
 	label := appendChildren(nil, link, source, s|style.Underline)
 	spans = append(spans, label...)
 	if len(label) == 1 && label[0].Text == destination {

@@ -26,6 +26,13 @@ func TestRender(t *testing.T) {
 		{"> quoted words that go on and on", "│ quoted words that go\n│ on and on"},
 		{"日本語日本語日本語日本語日本語", "日本語日本語日本語日本語\n日本語"},
 		{"1. run\n   ```sh\n   # **not** a heading, nor ever wrapped\n   ```\nafter", "1. run\n┌─ sh\n# **not** a heading, nor ever wrapped\n└─\nafter"},
+		{"1. ```sh\n   rm *.o\n   ```\n**after**", "1. ┌─ sh\nrm *.o\n└─\nafter"},
+		{"> ```\n> *p*\n>   > x\n> ```\n> ```\n*after*", "┌─\n*p*\n  > x\n└─\n┌─\n└─\nafter"},
+		{"code:\n\n    a = *b* c\n- item\n\n    *more*", "code:\n\n    a = *b* c\n- item\n\n    more"},
+		{"a/**/*.go b/**/*.c\n*_test.go or test_*\n**/help** **src/**. *so*.", "a/**/*.go b/**/*.c\n*_test.go or test_*\n/help src/. so."},
+		{`\d\.\[ C:\.x \\host` + "\nMax[int](a)", `\d\.\[ C:\.x \\host` + "\nMax[int](a)"},
+		{"see https://x.test/a/long/path/to/click now", "see\nhttps://x.test/a/long/path/to/click\nnow"},
+		{"|a|b|\n|-|-|\n|`x | y`|1|", "a      b\n─────  ─\nx | y  1"},
 		{"````\n```\n````", "┌─\n```\n└─"},
 		{"2*3*4, x**2+y**2 in __init__.py, **真**的 _so_", "2*3*4, x**2+y**2 in\n__init__.py, 真的 so"},
 		{"| a | n |\n|---|--:|\n| x \\| y | 10 |\nafter", "a       n\n─────  ──\nx | y  10\nafter"},
@@ -58,6 +65,9 @@ func TestPaintDiff(t *testing.T) {
 	}
 }
 
+// leftToTheTerminal finds code and URLs, which are not wrapped.
+var leftToTheTerminal = regexp.MustCompile("(?m)```|~~~|^    |://")
+
 // checkStream holds for any text: how it is divided makes no difference, and it cannot steer the terminal.
 func checkStream(t *testing.T, source string, width, chunk int) {
 	var s Stream
@@ -73,7 +83,7 @@ func checkStream(t *testing.T, source string, width, chunk int) {
 		if strings.ContainsFunc(plain([]string{line}), unicode.IsControl) {
 			t.Fatalf("%q gives %q", source, line)
 		}
-		if !strings.Contains(source, "```") && !strings.Contains(source, "~~~") && slices.Contains(streamed, line) && style.Width(line) > width {
+		if !leftToTheTerminal.MatchString(style.Clean(source)) && slices.Contains(streamed, line) && style.Width(line) > width {
 			t.Fatalf("%q gives %q, wider than %d", source, line, width)
 		}
 	}

@@ -24,8 +24,9 @@ type Stream struct {
 // blocks is what the lines so far mean for the next one.
 type blocks struct {
 	started, gap bool // gap: a blank line is due before the next output
+	inList       bool // so an indented line is not code
 	fence        string
-	fenceIndent  int
+	fenceMargin  string // the indent and the markers before it
 	code         highlighter
 	table        []string
 }
@@ -37,7 +38,7 @@ func Render(text string, width int) []string {
 }
 
 // Write adds text and returns the painted lines that are now final.
-// Lines of code may exceed width: the terminal wraps them, so they copy whole.
+// Lines of code and URLs may exceed width: the terminal wraps them, so they copy whole.
 func (s *Stream) Write(text string, width int) (lines []string) {
 	for {
 		line, rest, ended := strings.Cut(text, "\n")
@@ -78,34 +79,52 @@ func (b *blocks) finish(partial string, width int) (lines []string) {
 
 func (b *blocks) line(line string, width int) []string {
 	line = style.Clean(line)
-	text := strings.TrimLeft(line, " ")
-	indent := len(line) - len(text)
-	text = strings.TrimRight(text, " ")
 	if b.fence != "" {
-		if strings.HasPrefix(text, b.fence) && strings.Trim(text, b.fence[:1]) == "" {
-			b.fence = ""
-			return b.emit(style.Dim.Paint("└─"))
-		}
-		return b.emit(style.Join(b.code.line(line[min(indent, b.fenceIndent):])))
+		return b.fenced(line, width)
 	}
+	text := strings.Trim(line, " ")
 	if b.continuesTable(text) {
 		b.table = append(b.table, text)
 		return nil
 	}
 	lines := b.endTable(width)
-	switch fence := openingFence(text); {
+	if text != "" {
+		b.inList = marker(text) != "" && text[0] != '#' || b.inList && line[0] == ' '
+	}
+	content := afterMarkers(line)
+	switch fence := openingFence(content); {
 	case text == "":
 		b.gap = true
 	case fence != "":
-		info := text[len(fence):]
-		b.fence, b.fenceIndent, b.code = fence, indent, newHighlighter(info)
-		lines = append(lines, b.emit(style.Fit(style.Dim.Paint(strings.TrimSpace("┌─ "+info)), width))...)
+		info := strings.TrimSpace(content[len(fence):])
+		b.fence, b.fenceMargin, b.code = fence, line[:len(line)-len(content)], newHighlighter(info)
+		opening := strings.TrimSpace(strings.Trim(b.fenceMargin, " >") + " ┌─ " + info)
+		lines = append(lines, b.emit(style.Fit(style.Dim.Paint(opening), width))...)
+	case !b.inList && text[0] != '|' && strings.HasPrefix(line, "    "):
+		lines = append(lines, b.emit(line)...)
 	case text[0] == '|' || strings.Contains(text, " | ") && marker(text) == "":
 		b.table = []string{line}
 	default:
 		lines = append(lines, b.emit(prose(line, width, style.Plain, 0)...)...)
 	}
 	return lines
+}
+
+// fenced paints a line of a code block, which ends at its fence or with the quote that holds it.
+func (b *blocks) fenced(line string, width int) []string {
+	margin, end := " ", style.Dim.Paint("└─")
+	if strings.Contains(b.fenceMargin, ">") {
+		if margin = " >"; !strings.HasPrefix(strings.TrimLeft(line, " "), ">") {
+			b.fence = ""
+			return append(b.emit(end), b.line(line, width)...)
+		}
+	}
+	code := line[min(len(line)-len(strings.TrimLeft(line, margin)), len(b.fenceMargin)):]
+	if text := strings.Trim(code, " "); strings.HasPrefix(text, b.fence) && strings.Trim(text, b.fence[:1]) == "" {
+		b.fence = ""
+		return b.emit(end)
+	}
+	return b.emit(style.Join(b.code.line(code)))
 }
 
 func (b *blocks) emit(lines ...string) []string {
@@ -140,7 +159,7 @@ func prose(line string, width int, base style.Style, depth int) []string {
 	case isRule(text):
 		lines = []string{style.Dim.Paint(strings.Repeat("─", max(1, min(width, 40))))}
 	case mark == "" || depth == maxNesting || width < len(mark)+4:
-		lines = style.Wrap(inline(text, base), width)
+		lines = style.WrapAroundURLs(inline(text, base), width)
 	case mark[0] == '#':
 		if base |= style.Bold; len(mark) <= len("## ") {
 			base = base.In(style.Accent)
@@ -173,6 +192,17 @@ func marker(text string) string {
 		return ">"
 	}
 	return ""
+}
+
+// afterMarkers returns a line without its indent and its list and quote markers.
+func afterMarkers(line string) string {
+	for range maxNesting {
+		line = strings.TrimLeft(line, " ")
+		if !strings.HasPrefix(line, "#") {
+			line = line[len(marker(line)):]
+		}
+	}
+	return line
 }
 
 func isRule(text string) bool {

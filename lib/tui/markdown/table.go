@@ -60,6 +60,11 @@ func parseTable(lines []string) table {
 func splitRow(line string) []string {
 	const escapedBar = "\x00" // cleaned text has none
 	line = strings.ReplaceAll(strings.TrimSpace(line), `\|`, escapedBar)
+	pieces := strings.Split(line, "`")
+	for i := 1; i < len(pieces) && len(pieces)%2 == 1; i += 2 { // models seldom escape the bar in `string | null`
+		pieces[i] = strings.ReplaceAll(pieces[i], "|", escapedBar)
+	}
+	line = strings.Join(pieces, "`")
 	cells := strings.Split(strings.TrimSuffix(strings.TrimPrefix(line, "|"), "|"), "|")
 	for i, text := range cells {
 		cells[i] = strings.ReplaceAll(strings.TrimSpace(text), escapedBar, "|")

@@ -36,8 +36,14 @@ func (s Style) Wrap(text string, width int) []string { return Wrap([]Span{{text,
 
 // Wrap paints spans on lines of at most width columns. It breaks at newlines
 // and spaces, and within a word only if the word is longer than a line.
-func Wrap(spans []Span, width int) []string {
-	w := wrapper{width: max(2, width)}
+func Wrap(spans []Span, width int) []string { return (&wrapper{width: max(2, width)}).wrap(spans) }
+
+// WrapAroundURLs is Wrap, but leaves a long URL for the terminal to wrap, so that it can be clicked and copied.
+func WrapAroundURLs(spans []Span, width int) []string {
+	return (&wrapper{width: max(2, width), keepsURLs: true}).wrap(spans)
+}
+
+func (w *wrapper) wrap(spans []Span) []string {
 	for _, span := range spans {
 		for text := Clean(span.Text); text != ""; {
 			end := strings.IndexAny(text, " \n")
@@ -69,31 +75,32 @@ type wrapper struct {
 	line, word  []Span
 	gap         int // spaces before word
 	gapStyle    Style
+	keepsURLs   bool
 }
 
 func (w *wrapper) placeWord() {
 	if len(w.word) == 0 {
 		return
 	}
-	size := 0
+	size, isURL := 0, false
 	for _, part := range w.word {
-		size += Width(part.Text)
+		size, isURL = size+Width(part.Text), isURL || strings.Contains(part.Text, "://")
 	}
-	fits := w.used+w.gap+size <= w.width
+	whole := size <= w.width || isURL && w.keepsURLs
 	switch {
-	case fits || size > w.width && w.used+w.gap < w.width:
+	case w.used+w.gap+size <= w.width || !whole && w.used+w.gap < w.width:
 		w.add(Span{strings.Repeat(" ", w.gap), w.gapStyle}, w.gap)
 	case w.used > 0:
 		w.breakLine()
 	}
 	for _, part := range w.word {
-		if fits {
+		if whole {
 			w.add(part, 0)
 		} else {
 			w.addInPieces(part)
 		}
 	}
-	if fits {
+	if whole {
 		w.used += size
 	}
 	w.word, w.gap = w.word[:0], 0
