@@ -163,3 +163,16 @@ func TestAReportThatAKillLostIsNotAwaited(t *testing.T) {
 	w.Run("agent-run", "--session", "job", "more").Exits(0)
 	equal(t, "notes", strings.Count(lastRequest(t, model).Body, "stopped before its report arrived"), 1)
 }
+
+func TestASubagentsFailureReachesTheModelTheUserAndTheExport(t *testing.T) {
+	w, model := responsive(t, byTask(map[string][]llmtest.Reply{
+		"wait":  {llmtest.Use("task", `{"prompt":"part"}`), llmtest.Say("did it myself")},
+		"go on": {llmtest.Use("task", `{"prompt":"part","background":true}`), llmtest.Say("did it myself")},
+		"part":  {llmtest.Use("give_up", `{"reason":"no way"}`)},
+	}))
+	for _, prompt := range []string{"wait", "go on"} {
+		w.Run("agent-run", prompt, "--output-dir", "out").Exits(0).Says(`the subagent on "part" did not finish: the agent gave up: no way`)
+		contains(t, lastRequest(t, model).Body, "The subagent did not finish")
+		equal(t, "export", gjson.Get(w.Read("out/export.json"), "subagents.0.[status,stopReason,error]").Raw, `["failed","gave_up","the agent gave up: no way"]`)
+	}
+}

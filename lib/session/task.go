@@ -38,9 +38,12 @@ type Subagent struct {
 	Agent   string        `json:"agent"`
 	Model   string        `json:"model"`
 	Status  event.Outcome `json:"status"`
-	Steps   int           `json:"steps"`
-	Usage   event.Usage   `json:"usage"` // with its own subagents'
-	CostUSD *float64      `json:"costUsd"`
+	// StopReason and Error are as in a result.
+	StopReason string      `json:"stopReason"`
+	Error      string      `json:"error,omitempty"`
+	Steps      int         `json:"steps"`
+	Usage      event.Usage `json:"usage"` // with its own subagents'
+	CostUSD    *float64    `json:"costUsd"`
 }
 
 // Subagents lists the subagents, at any depth, that have ended since the session was opened.
@@ -114,6 +117,7 @@ func (t *turn) runTask(ctx context.Context, args taskArguments) (string, error) 
 		child.options.Model = chosen.Model
 	}
 	if _, err := child.openChild(ctx, t.project.dir); err != nil {
+		t.tellUnfinished(ctx, args, err.Error())
 		return "", fmt.Errorf("The subagent could not start: %v", err)
 	}
 	// The prompt is a model's words, so nothing in it is expanded.
@@ -126,7 +130,8 @@ func (t *turn) runTask(ctx context.Context, args taskArguments) (string, error) 
 	root.mu.Lock()
 	root.subagents = append(root.subagents, Subagent{
 		Session: result.Session, Parent: child.record.Parent, Agent: child.agent.Name, Model: child.model.Ref,
-		Status: result.Outcome, Steps: result.Turns, Usage: result.Usage, CostUSD: result.CostUSD,
+		Status: result.Outcome, StopReason: result.StopReason, Error: result.Error,
+		Steps: result.Turns, Usage: result.Usage, CostUSD: result.CostUSD,
 	})
 	root.mu.Unlock()
 	for _, path := range result.FilesChanged {
@@ -143,7 +148,15 @@ func (t *turn) runTask(ctx context.Context, args taskArguments) (string, error) 
 	case fault.Unapproved:
 		return report, fmt.Errorf("The subagent's work may be incomplete: %s", result.Error)
 	}
+	t.tellUnfinished(ctx, args, result.Error)
 	return report, fmt.Errorf("The subagent did not finish: %s", result.Error)
+}
+
+// tellUnfinished keeps a subagent's failure from being known only to the model, which may not mention it.
+func (t *turn) tellUnfinished(ctx context.Context, args taskArguments, why string) {
+	if ctx.Err() == nil { // a stop is reported once, for the whole run
+		t.Notify("the subagent on %q did not finish: %s", plaintext.Line(args.Prompt, 60), why)
+	}
 }
 
 // stopSubagents interrupts those that still run, and stores the reports that the model has not had.
