@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -27,6 +28,7 @@ func (c *Config) Check() *BadValue {
 func (r Rules) Check() *BadValue {
 	return checkEach(r, func(rule Rule, name string) *BadValue {
 		return cmp.Or(
+			CheckPatterns([]string{name}, "tools", name),
 			OneOf(string(rule.Permission), []string{"always", "ask", "never"}, "tools", name, "permission"),
 			badIf(slices.Contains(rule.Allowlist, ""), "has an empty entry", "remove it", "tools", name, "allowlist"),
 			badIf(slices.Contains(rule.Denylist, ""), "has an empty entry", "remove it", "tools", name, "denylist"),
@@ -43,12 +45,13 @@ func (p Provider) check(name string) *BadValue {
 }
 
 func (m Model) check(alias string) *BadValue {
-	negative := m.ContextWindow < 0 || m.MaxOutput < 0 || slices.ContainsFunc(
-		[]*float64{m.InputPrice, m.OutputPrice, m.CacheReadPrice, m.CacheWritePrice}, func(p *float64) bool { return p != nil && !(*p >= 0) })
+	badNumber := m.ContextWindow < 0 || m.MaxOutput < 0 || slices.ContainsFunc(
+		[]*float64{m.InputPrice, m.OutputPrice, m.CacheReadPrice, m.CacheWritePrice, m.Temperature},
+		func(p *float64) bool { return p != nil && (!(*p >= 0) || math.IsInf(*p, 0)) })
 	return cmp.Or(
 		badIf(m.Provider == "", "has no provider", `add a line such as provider = "openai"`, "models", alias),
 		badIf(m.Name == "", "has no name", `add name = "…" with the provider's name for the model`, "models", alias),
-		badIf(negative, "has a negative number", "use 0 or more", "models", alias),
+		badIf(badNumber, "has a number that is negative or not finite", "use 0 or more", "models", alias),
 		OneOf(m.Thinking, ThinkingLevels, "models", alias, "thinking"),
 	)
 }
@@ -70,11 +73,11 @@ func (r Remote) check(name string) *BadValue {
 func checkHooks(hooks []Hook) *BadValue {
 	for i, hook := range hooks {
 		index := strconv.Itoa(i)
-		_, err := ParsePattern(hook.Match)
 		if bad := cmp.Or(
 			badIf(hook.Event == "" || hook.Command == "", "needs an event and a command", "set both", "hooks", index),
 			OneOf(hook.Event, []string{"pre_tool", "post_tool", "turn_end", "needs_approval"}, "hooks", index, "event"),
-			badIf(err != nil, fmt.Sprint(err), PatternHint, "hooks", index, "match"),
+			CheckPatterns(hook.Patterns(), "hooks", index, "match"),
+			badIf(hook.Timeout < 0, "is negative", "give seconds above 0", "hooks", index, "timeout"),
 		); bad != nil {
 			return bad
 		}

@@ -26,6 +26,8 @@ type Config struct {
 	// Managed is the administrator's layer alone. It is already merged in; it
 	// is kept because it also beats flags and agents.
 	Managed *Config `toml:"-" json:"-"`
+
+	files []string // of the layers, weakest first
 }
 
 // Switch is a setting that is on, off or left to a lower layer.

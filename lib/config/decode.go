@@ -15,6 +15,7 @@ import (
 
 	"agentutils/lib/fault"
 	"agentutils/lib/plaintext"
+	"agentutils/lib/safefile"
 )
 
 const maxFileBytes = 1 << 20
@@ -66,10 +67,27 @@ func Decode(path string, into File) error {
 		return fault.New(fault.Usage, "%s: %w", path, err).Hint("see docs/configuration.md")
 	}
 	if bad := into.Check(); bad != nil {
-		return fault.New(fault.Usage, "%s:%d: %s: %s", path, lineOf(text, bad.Key), strings.Join(bad.Key, "."), bad.Problem).
-			Hint("%s", bad.Hint)
+		line, _ := lineOf(text, bad.Key)
+		return fault.New(fault.Usage, "%s: %s", place(path, line, bad.Key), bad.Problem).Hint("%s", bad.Hint)
 	}
 	return nil
+}
+
+func place(path string, line int, key []string) string {
+	return fmt.Sprintf("%s:%d: %s", path, line, strings.Join(key, "."))
+}
+
+// Blame adds to err the file and line that set key, if a file did. It is for a value
+// that proves bad only in use, such as a name that another layer might have defined.
+func (c *Config) Blame(err error, key ...string) error {
+	for _, path := range slices.Backward(c.files) {
+		text, _ := safefile.ReadText(path, maxFileBytes) // without the file, err stays as it is
+		// A key of an inline table has the line of that table.
+		if line, depth := lineOf(text, key); depth >= min(len(key), 2) {
+			return fmt.Errorf("%s: %w", place(path, line, key), err)
+		}
+	}
+	return err
 }
 
 // suggestKey follows key through the struct t and says what is known where it goes astray.
@@ -78,6 +96,9 @@ func suggestKey(t reflect.Type, key []string) string {
 		t = t.Elem()
 	}
 	if len(key) > 0 && t.Kind() == reflect.Map {
+		if len(key) > 1 && strings.IndexAny(key[1], "0123456789") == 0 { // as in [models.gpt-4.1]
+			return fmt.Sprintf("a name with a dot needs quotes: %q", strings.Join(key, "."))
+		}
 		return suggestKey(t.Elem(), key[1:])
 	}
 	if len(key) == 0 || t.Kind() != reflect.Struct {
@@ -99,14 +120,13 @@ func suggestKey(t reflect.Type, key []string) string {
 	return "the keys here are " + strings.Join(known, ", ")
 }
 
-// lineOf returns the line that sets key, or else the nearest table around it.
-func lineOf(text string, key []string) int {
+// lineOf returns the line that sets key, or else the nearest table around it, and how many parts of key that line has.
+func lineOf(text string, key []string) (line, depth int) {
 	var parser unstable.Parser
 	parser.Reset([]byte(text))
 	var table []string
 	entries := map[string]int{}
 	var found unstable.Range
-	longest := 0
 	for parser.NextExpression() {
 		node := parser.Expression()
 		var path []string
@@ -124,9 +144,9 @@ func lineOf(text string, key []string) int {
 		default:
 			path = slices.Concat(table, path)
 		}
-		if len(path) > longest && len(path) <= len(key) && slices.Equal(path, key[:len(path)]) {
-			found, longest = at, len(path)
+		if len(path) > depth && len(path) <= len(key) && slices.Equal(path, key[:len(path)]) {
+			found, depth = at, len(path)
 		}
 	}
-	return 1 + strings.Count(text[:found.Offset], "\n")
+	return 1 + strings.Count(text[:found.Offset], "\n"), depth
 }

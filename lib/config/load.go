@@ -12,6 +12,9 @@ import (
 	"agentutils/lib/fault"
 )
 
+// ModelVariable names the model of a new session.
+const ModelVariable = "AGENT_MODEL"
+
 // Load merges, from weakest to strongest, the user's file, the files of the
 // given trusted folders, the environment and the administrator's file.
 func Load(paths Paths, trustedDirs []string) (*Config, error) {
@@ -21,7 +24,7 @@ func Load(paths Paths, trustedDirs []string) (*Config, error) {
 			files = append(files, file)
 		}
 	}
-	merged := &Config{Paths: paths}
+	merged := &Config{Paths: paths, files: append(slices.Clip(files), ManagedFile)}
 	for _, file := range files {
 		layer, err := LoadFile(file)
 		if err != nil {
@@ -29,7 +32,7 @@ func Load(paths Paths, trustedDirs []string) (*Config, error) {
 		}
 		merged.merge(layer)
 	}
-	merged.merge(&Config{ActiveModel: os.Getenv("AGENT_MODEL")})
+	merged.merge(&Config{ActiveModel: os.Getenv(ModelVariable)})
 
 	managed, err := LoadFile(ManagedFile)
 	if err != nil {

@@ -13,7 +13,6 @@ import (
 
 	"agentutils/lib/config"
 	"agentutils/lib/event"
-	"agentutils/lib/fault"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/shell"
 )
@@ -59,41 +58,14 @@ func New(hooks []config.Hook, runner *shell.Runner, sessionID, dir string) *Hook
 	h := &Hooks{runner: runner, session: sessionID, dir: dir}
 	for _, hook := range hooks {
 		m := matcher{Hook: hook}
-		for _, text := range alternatives(hook.Match) {
-			if pattern, err := config.ParsePattern(text); err == nil { // Check reports the others
+		for _, text := range hook.Patterns() {
+			if pattern, err := config.ParsePattern(text); err == nil {
 				m.patterns = append(m.patterns, pattern)
 			}
 		}
 		h.hooks = append(h.hooks, m)
 	}
 	return h
-}
-
-func alternatives(match string) []string {
-	if strings.HasPrefix(match, "re:") {
-		return []string{match}
-	}
-	return strings.FieldsFunc(match, func(r rune) bool { return r == '|' || r == ',' || r == ' ' })
-}
-
-// Check refuses a match that can name no tool, which would leave a guard silently off.
-// Any name with an underscore may be an MCP tool that another project has.
-func (h *Hooks) Check(builtin []string) error {
-	for _, m := range h.hooks {
-		for _, text := range alternatives(m.Match) {
-			matches, err := config.ParsePattern(text)
-			mayBeMCP := strings.ContainsAny(text, "_*?[") && !strings.ContainsAny(text, ".$+(){}")
-			if err == nil && (mayBeMCP || strings.HasPrefix(text, "re:") || slices.ContainsFunc(builtin, matches)) {
-				continue
-			}
-			problem := fault.New(fault.Usage, "a %s hook matches %q, which is no tool", m.Event, text)
-			if near := plaintext.Closest(strings.ToLower(text), builtin); near != "" {
-				return problem.Hint("did you mean %s?", near)
-			}
-			return problem.Hint("%s", config.PatternHint)
-		}
-	}
-	return nil
 }
 
 // PreTool returns why the call must not run. Any hook that does not exit 0

@@ -6,7 +6,9 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 
@@ -61,9 +63,12 @@ func Resolve(ctx context.Context, cfg *config.Config, name string) (Model, error
 		var named bool
 		entry.Provider, entry.Name, named = strings.Cut(name, "/")
 		if !named && builtinNamed(name).Name == "" || named && entry.Name == "" {
-			return Model{}, unknownModel(cfg, name)
+			return Model{}, blameName(cfg, name, unknownModel(cfg, name))
 		}
 		entry.Name = cmp.Or(entry.Name, builtinNamed(name).DefaultModel)
+	}
+	if !slices.Contains(providerNames(cfg), entry.Provider) {
+		return Model{}, blameName(cfg, name, unknownProvider(cfg, entry.Provider))
 	}
 	s, err := newService(cfg, entry.Provider)
 	if err != nil {
@@ -86,6 +91,30 @@ func defaultName(cfg *config.Config) string {
 		}
 	}
 	return ""
+}
+
+// blameName says where a model's bad name is set, unless a flag gave it.
+func blameName(cfg *config.Config, name string, err error) error {
+	if _, isAlias := cfg.Models[name]; isAlias {
+		return cfg.Blame(err, "models", name, "provider")
+	}
+	switch name {
+	case os.Getenv(config.ModelVariable):
+		return fmt.Errorf("%s: %w", config.ModelVariable, err)
+	case cfg.ActiveModel:
+		return cfg.Blame(err, "active_model")
+	case cfg.VisionModel:
+		return cfg.Blame(err, "vision_model")
+	case cfg.JudgeModel:
+		return cfg.Blame(err, "judge_model")
+	}
+	return err
+}
+
+func unknownProvider(cfg *config.Config, name string) error {
+	known := providerNames(cfg)
+	return fault.New(fault.Usage, "unknown provider %q", plaintext.Line(name, 80)).
+		Hint("%suse one of %s, or add it under [providers] in %s", didYouMean(name, known), strings.Join(known, ", "), cfg.Paths.File())
 }
 
 func unknownModel(cfg *config.Config, name string) error {

@@ -88,12 +88,9 @@ const (
 
 func newService(cfg *config.Config, name string) (*service, error) {
 	s := &service{name: name, Provider: settingsOf(cfg, name), vendor: builtinNamed(name)}
-	if _, configured := cfg.Providers[name]; !configured && s.vendor.Name == "" {
-		return nil, fault.New(fault.Usage, "unknown provider %q", plaintext.Line(name, 80)).
-			Hint("%suse one of %s, or add it under [providers] in %s", didYouMean(name, providerNames(cfg)), strings.Join(providerNames(cfg), ", "), cfg.Paths.File())
-	}
 	if s.BaseURL == "" {
-		return nil, fault.New(fault.Usage, "provider %q has no base_url", name).Hint(`add a line such as base_url = "http://127.0.0.1:8080/v1"`)
+		missing := fault.New(fault.Usage, "provider %q has no base_url", name).Hint(`add a line such as base_url = "http://127.0.0.1:8080/v1"`)
+		return nil, cfg.Blame(missing, "providers", name)
 	}
 	var err error
 	if s.base, err = url.Parse(s.BaseURL); err != nil || s.base.Host == "" || s.base.Scheme != "http" && s.base.Scheme != "https" {

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -15,9 +14,6 @@ import (
 	"agentutils/lib/store"
 	"agentutils/lib/tool"
 )
-
-// builtinTools are all our tools, whether or not a session has use for them.
-var builtinTools = []string{"bash", "read", "write", "edit", "grep", "glob", "todo", "web_fetch", "skill", "task", "send", "ask_user", "give_up"}
 
 // toolFilter is --enabled-tools and then --disabled-tools.
 type toolFilter struct{ enabled, disabled []namedPattern }
@@ -76,7 +72,7 @@ func (s *Session) checkFilter(known []string) error {
 func (t *turn) loadTools(ctx context.Context) error {
 	s := t.Session
 	if s.tools == nil {
-		known := slices.Clone(builtinTools)
+		known := slices.Clone(config.BuiltinTools)
 		// A chat can switch agents, so it offers what its agent would deny and keeps the request's prefix.
 		keep := func(name string, group event.Group) bool {
 			return s.filter.keeps(name) && (s.policy.Offers(name, group) || !s.headless() && s.parent == nil)
@@ -94,7 +90,7 @@ func (t *turn) loadTools(ctx context.Context) error {
 			return ctx.Err()
 		}
 		if s.parent == nil {
-			if err := cmp.Or(s.checkFilter(known), s.hooks.Check(builtinTools)); err != nil {
+			if err := s.checkFilter(known); err != nil {
 				return err
 			}
 		}
