@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"image"
 	"image/png"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -145,4 +146,31 @@ func TestRewindRestoresWhatTheAgentAndItsSubagentWrote(t *testing.T) {
 	equal(t, "rewound", state(), "old|new, and the user's|")
 	w.Run("agent-session", "rewind", "--undo", "--files").Exits(0)
 	equal(t, "undone", state(), "new|new, and the user's|by the subagent")
+}
+
+func TestAResumeMendsAHardLinkedFileThatAKillCutOff(t *testing.T) {
+	w, _ := scripted(t, llmtest.Use("edit", `{"path":"f","old_string":"first\n","new_string":""}`), llmtest.Say("done"))
+	old := "first\n" + strings.Repeat("a line of text\n", 1<<20)
+	w.Write("f", old)
+	w.Sh("ln f ~/twin").Exits(0)
+	file, err := os.Open(w.Path("f"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	run := w.Start("agent-run", "go")
+	w.Until("the write has begun", func() bool {
+		first := []byte("f")
+		for try := 0; try < 1e6 && first[0] == 'f'; try++ { // a pause would miss the moment
+			_, _ = file.ReadAt(first, 0)
+		}
+		return first[0] != 'f'
+	})
+	_ = run.Process.Kill()
+	run.Finish()
+	w.Run("agent-run", "--continue", "go on").Exits(0)
+	if got := w.Read("~/twin"); got != old && got != strings.TrimPrefix(old, "first\n") {
+		t.Errorf("the file is neither old nor new: %d bytes", len(got))
+	}
+	equal(t, "the folder", w.Sh("ls -A").Stdout, "f\n")
 }

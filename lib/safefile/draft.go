@@ -4,7 +4,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 )
 
 // draft is the next content of a file, written in the same folder. Where the
@@ -16,16 +15,16 @@ type draft struct {
 	shown  bool // whether it exists under path
 }
 
+// The endings of the names of a file's next content, and of the copy of its old one.
+const draftSuffix, oldSuffix = ".tmp", ".old"
+
 // draftPath follows from the change alone, so that whoever has a record of that can find the draft.
-func draftPath(target, digest string) string {
-	return filepath.Join(filepath.Dir(target), ".agent-"+Digest([]byte(filepath.Base(target) + digest))[:12]+".tmp")
+func draftPath(target, digest, suffix string) string {
+	return filepath.Join(filepath.Dir(target), ".agent-"+Digest([]byte(filepath.Base(target) + digest))[:12]+suffix)
 }
 
-// Tidy removes the draft that a killed process may have left as it gave path the content with that digest.
-func Tidy(path, digest string) { _ = os.Remove(draftPath(path, digest)) }
-
-func newDraft(target string, content Content, mode fs.FileMode) (*draft, error) {
-	d := &draft{target: target, path: draftPath(target, content.Digest())}
+func newDraft(target, digest, suffix string, mode fs.FileMode) (*draft, error) {
+	d := &draft{target: target, path: draftPath(target, digest, suffix)}
 	_ = os.Remove(d.path) // from an attempt that was killed
 	var err error
 	if d.File, err = openUnnamed(filepath.Dir(target), mode); err != nil {
@@ -68,15 +67,8 @@ func (d *draft) rename(target string) error {
 	return err
 }
 
-// preserve shows the draft under a name that Tidy leaves alone.
-func (d *draft) preserve() error {
-	name := strings.TrimSuffix(d.path, ".tmp") + ".new"
-	err := d.rename(name)
-	if err == nil {
-		d.path, d.shown = name, true
-	}
-	return err
-}
+// keep makes discard leave the draft on the disk.
+func (d *draft) keep() { d.shown = false }
 
 func (d *draft) discard() {
 	d.Close()

@@ -1,8 +1,10 @@
 package safefile
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -28,14 +30,16 @@ func Replace(path string, from, to Content) error {
 		return create(path, to)
 	}
 	// A rename would go through even if the file is read-only.
-	file, err := os.OpenFile(path, os.O_RDWR|syscall.O_NOFOLLOW|syscall.O_NONBLOCK, 0)
+	file, err := openToWrite(path)
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	draft, err := newDraft(path, to, 0o600)
+	digest := to.Digest()
+	draft, err := newDraft(path, digest, draftSuffix, 0o600)
 	if errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) {
-		return overwrite(file, from, to.Bytes)
+		_, err := overwrite(file, from, to.Bytes)
+		return err
 	}
 	if err != nil {
 		return err
@@ -53,26 +57,42 @@ func Replace(path string, from, to Content) error {
 			return err
 		}
 	}
-	// Only the inode itself will do. Should we die half-way, the draft holds the whole new content.
-	if err := draft.preserve(); err != nil {
-		return err
-	}
-	return overwrite(file, from, to.Bytes)
+	return replaceInPlace(file, draft, from, to.Bytes, digest)
 }
 
+// expect compares piece by piece, so that a large file is not in memory once more.
 func expect(path string, want Content) error {
-	content, err := Read(path)
-	if err == nil && !content.Equal(want) {
-		return fmt.Errorf("%s was %w", path, ErrChanged)
+	changed := fmt.Errorf("%s was %w", path, ErrChanged)
+	file, err := Open(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && want.Exists:
+		return changed
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
 	}
-	return err
+	defer file.Close()
+	rest, piece := want.Bytes, make([]byte, min(len(want.Bytes)+1, 256<<10))
+	for same := want.Exists; same; {
+		size, err := file.Read(piece)
+		if err == io.EOF && len(rest) == 0 {
+			return nil
+		}
+		if err != nil && err != io.EOF {
+			return err
+		}
+		rest, same = bytes.CutPrefix(rest, piece[:size])
+		same = same && size > 0
+	}
+	return changed
 }
 
 func create(path string, content Content) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return err
 	}
-	draft, err := newDraft(path, content, 0o666)
+	draft, err := newDraft(path, content.Digest(), draftSuffix, 0o666)
 	if err != nil {
 		return err
 	}
@@ -119,30 +139,6 @@ func copyAttributes(to, from int) error {
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-// overwrite changes a file in place with a single write, and undoes that if it fails.
-func overwrite(file *os.File, from Content, to []byte) error {
-	if err := expect(file.Name(), from); err != nil {
-		return err
-	}
-	same := 0
-	for same < min(len(from.Bytes), len(to)) && from.Bytes[same] == to[same] {
-		same++
-	}
-	put := func(content []byte) error {
-		if _, err := file.WriteAt(content[same:], int64(same)); err != nil {
-			return err
-		}
-		if err := file.Truncate(int64(len(content))); err != nil {
-			return err
-		}
-		return file.Sync()
-	}
-	if err := put(to); err != nil {
-		return errors.Join(err, put(from.Bytes))
 	}
 	return nil
 }

@@ -140,7 +140,8 @@ func TestFullDiskLeavesTheOldContent(t *testing.T) {
 		must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 18, Max: 1 << 18}))
 		file, err := os.OpenFile(path, os.O_RDWR, 0)
 		must(t, err)
-		for _, err := range []error{Replace(path, text("old"), versions[0]), overwrite(file, text("old"), versions[0].Bytes)} {
+		_, inPlace := overwrite(file, text("old"), versions[0].Bytes)
+		for _, err := range []error{Replace(path, text("old"), versions[0]), inPlace} {
 			if !errors.Is(err, syscall.EFBIG) {
 				t.Errorf("got %v", err)
 			}
@@ -157,7 +158,7 @@ func TestFullDiskLeavesTheOldContent(t *testing.T) {
 func TestADraftLeftByAKillIsRemoved(t *testing.T) {
 	path := scratch(t, "old")
 	abandon := func() {
-		d, err := newDraft(path, text("new"), 0o600)
+		d, err := newDraft(path, text("new").Digest(), draftSuffix, 0o600)
 		must(t, err)
 		must(t, d.show(), d.Close())
 	}
@@ -168,4 +169,25 @@ func TestADraftLeftByAKillIsRemoved(t *testing.T) {
 	abandon()
 	must(t, Replace(path, text("old"), text("new")))
 	holds(t, path, "new")
+}
+
+func TestTidyMendsAFileThatAKillLeftPartWritten(t *testing.T) {
+	const old = "the old text"
+	for _, test := range []struct{ next, left, want string }{
+		{"the much longer text", "the much" + old[8:], old},
+		{"the much longer text", "the much longer", old},
+		{"the end", "the end" + old[7:], old},
+		{"the end", "the end", "the end"},
+		{"the end", old, old},
+	} {
+		path, digest := scratch(t, test.left), text(test.next).Digest()
+		must(t, os.WriteFile(draftPath(path, digest, draftSuffix), []byte(test.next), 0o600), os.WriteFile(draftPath(path, digest, oldSuffix), []byte(old), 0o600))
+		Tidy(path, digest)
+		holds(t, path, test.want)
+	}
+
+	path, digest := scratch(t, "what a person has made of it"), text("new").Digest()
+	must(t, os.WriteFile(draftPath(path, digest, draftSuffix), []byte("new"), 0o600), os.WriteFile(draftPath(path, digest, oldSuffix), []byte(old), 0o600))
+	Tidy(path, digest)
+	must(t, expect(path, text("what a person has made of it")), expect(draftPath(path, digest, oldSuffix), text(old)))
 }
