@@ -29,6 +29,7 @@ func MostlyUTF8(content []byte) bool {
 // so a file in any encoding can be edited and written back unharmed.
 func Legacy(content []byte) string {
 	var text strings.Builder
+	text.Grow(len(content) + len(content)/8)
 	for _, b := range content {
 		text.WriteRune(legacyRune(b))
 	}

@@ -8,15 +8,11 @@ import (
 	"sync"
 	"unicode"
 
-	"github.com/aymanbagabas/go-udiff"
-
 	"agentutils/lib/config"
 	"agentutils/lib/event"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/safefile"
 )
-
-const maxDiffBytes = 256 << 10
 
 // changing keeps subagents that work on one file from tripping over each other.
 var changing sync.Mutex
@@ -24,6 +20,7 @@ var changing sync.Mutex
 // revision is the text that a call gives a file.
 type revision struct {
 	text   string
+	swaps  []swap // where it differs from the old text
 	report string // for the model
 	known  bool   // whether the model then knows all of the file
 }
@@ -94,7 +91,7 @@ func (w *Workspace) newChange(file target, revise reviser) (c change, err error)
 		return change{}, fmt.Errorf("%s would be larger than the limit of %s", file.name, plaintext.Size(safefile.MaxBytes))
 	}
 	c.after = safefile.Content{Exists: true, Bytes: content}
-	c.diff = plaintext.Ends(udiff.Unified(file.name, file.name, doc.text, c.text), maxDiffBytes)
+	c.diff = diff(file.name, doc.text, c.text, c.swaps)
 	return c, nil
 }
 

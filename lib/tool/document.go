@@ -47,7 +47,7 @@ func decodeDocument(content []byte) (document, bool) {
 
 // encode writes text the way that the file was written.
 func (d document) encode(text string) ([]byte, error) {
-	content := []byte(d.mark)
+	content := append(make([]byte, 0, len(d.mark)+len(text)), d.mark...)
 	switch {
 	case d.wide != nil:
 		body, err := d.wide.NewEncoder().String(text)

@@ -63,28 +63,33 @@ func (e editArguments) revise(name, text string, mayQuote bool) (revision, error
 		return revision{}, fmt.Errorf("old_string is in %s more than once, at lines %s. Quote more of the text around it, or set replace_all", name, lineNumbers(text, matches))
 	}
 	var out strings.Builder
+	out.Grow(len(text) + 2*len(e.New))
+	var swaps []swap
 	endingsMatter := strings.Contains(e.Old+e.New, "\n") && (old != e.Old || strings.Contains(text, "\r\n"))
 	done := 0
 	for _, match := range matches {
 		out.WriteString(text[done:match.start])
+		start := out.Len()
 		if verbatim || !loose && !endingsMatter {
 			out.WriteString(e.New)
 		} else {
 			out.WriteString(rewrite(text, match, old, replacement))
+		}
+		if len(swaps) <= maxDiffSwaps {
+			swaps = append(swaps, swap{match, span{start, out.Len()}})
 		}
 		done = match.end
 		if out.Len() > 3*safefile.MaxBytes { // too large in any encoding, which the caller reports
 			break
 		}
 	}
-	written := span{matches[0].start, out.Len()}
 	out.WriteString(text[done:])
-	r := revision{text: out.String(), report: fmt.Sprintf("Edited %s at line %s.", name, lineNumbers(text, matches))}
+	r := revision{text: out.String(), swaps: swaps, report: fmt.Sprintf("Edited %s at line %s.", name, lineNumbers(text, matches))}
 	if len(matches) > 1 {
 		r.report = fmt.Sprintf("Edited %s in %d places, at lines %s.", name, len(matches), lineNumbers(text, matches))
 	}
 	if loose && mayQuote {
-		r.report += " old_string matched only with other whitespace, so check the result:\n" + quoteLines(r.text, written)
+		r.report += " old_string matched only with other whitespace, so check the result:\n" + quoteLines(r.text, swaps[0].new)
 	}
 	return r, nil
 }

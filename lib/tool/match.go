@@ -27,6 +27,9 @@ func occurrences(text, part string, overlapping bool) (found []span) {
 
 // findExact finds old in text as the model is shown it, with Unix line endings.
 func findExact(text, old string, overlapping bool) []span {
+	if !strings.ContainsAny(old, "\r\n") { // line endings cannot matter, which saves a copy of the text
+		return occurrences(text, old, overlapping)
+	}
 	shown := unixLines(text)
 	matches := occurrences(shown, old, overlapping)
 	if len(shown) == len(text) {
@@ -82,6 +85,7 @@ func squeezer(text string) iter.Seq2[int, string] {
 
 func squeeze(text string) string {
 	var out strings.Builder
+	out.Grow(len(text))
 	for _, part := range squeezer(text) {
 		out.WriteString(part)
 	}

@@ -31,16 +31,14 @@ func (w *Workspace) writeTool() Tool {
 				}
 				verb, content := "Created", args.Content
 				if before.Exists {
-					if text != "" && w.readUnsent(file) {
-						return revision{}, fmt.Errorf("you wrote this before you had seen %s. Look at what read returned, then write again", file.name)
-					}
 					verb, content = "Replaced", inStyleOf(text, content)
 				}
 				lines := strings.Count(content, "\n")
 				if !strings.HasSuffix(content, "\n") && content != "" {
 					lines++
 				}
-				return revision{text: content, known: true, report: fmt.Sprintf("%s %s (%s).", verb, file.name, count(lines, "line"))}, nil
+				whole := swap{span{0, len(text)}, span{0, len(content)}}
+				return revision{text: content, swaps: []swap{whole}, known: true, report: fmt.Sprintf("%s %s (%s).", verb, file.name, count(lines, "line"))}, nil
 			})
 		})
 }
