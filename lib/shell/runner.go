@@ -55,7 +55,8 @@ type Runner struct {
 	mu       sync.Mutex
 	prepared bool // holds the watchdog and has its temp folder
 	closed   bool
-	started  uint64 // commands so far
+	started  uint64 // shells so far
+	spare    *spare
 	alive    map[*job]struct{}
 	jobs     map[int]*job // those with a number, until their end is reported
 	lastJob  int
@@ -94,7 +95,9 @@ func (r *Runner) Run(ctx context.Context, command Command) (Result, error) {
 		return r.report(j), context.Cause(ctx)
 	}
 	j.wait(ctx, j.ended, stragglerGrace)
-	return r.report(j), nil
+	result := r.report(j)
+	go r.keepSpare(command)
+	return result, nil
 }
 
 // Start runs a command in the background. It waits a moment, so that one that fails at once says so.
@@ -165,7 +168,7 @@ func (r *Runner) report(j *job) Result {
 // Close ends every command and all that they started, and removes the temp folder.
 func (r *Runner) Close() error {
 	r.mu.Lock()
-	idle := r.closed || !r.prepared
+	idle, spare := r.closed || !r.prepared, r.spare
 	r.closed = true
 	var jobs []*job
 	var groups []int
@@ -177,6 +180,9 @@ func (r *Runner) Close() error {
 		return nil
 	}
 	defer watchdog.release()
+	if spare != nil {
+		spare.dismiss()
+	}
 	terminate(groups, r.owner.commands())
 	for _, j := range jobs {
 		j.abandon()
