@@ -30,6 +30,8 @@ func withRemotes(verbs []*cli.Command) []*cli.Command {
 	for _, verb := range verbs {
 		if action := there[verb.Name]; action != nil {
 			verb.Action = withLinks(verb.Action, action)
+		} else if verb.Name != "search" {
+			verb.Action = withoutLinks(verb.Action)
 		}
 	}
 	return append(verbs, pullVerb(),
@@ -60,6 +62,17 @@ func withLinks(here cli.ActionFunc, there linkAction) cli.ActionFunc {
 			err = here(withArguments(c, local))
 		}
 		return eachLink(c, links, there, err)
+	}
+}
+
+// withoutLinks keeps a verb that works only here from saying that a remote session does not exist.
+func withoutLinks(here cli.ActionFunc) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		if remote.IsLink(cmp.Or(c.String("session"), c.Args().First())) {
+			return fault.New(fault.Usage, "%s takes a session of this machine, not a link", c.Command.Name).
+				Hint("run it on the remote; or wake the session with agent-send --wake, or bring it here with agent-session pull")
+		}
+		return here(c)
 	}
 }
 
