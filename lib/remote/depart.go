@@ -135,6 +135,10 @@ func (r Remote) nameWhatStays(ctx context.Context, repo repository, taken snapsh
 	if err != nil {
 		return err
 	}
+	unfinished, err := repo.unfinished(ctx)
+	if err != nil {
+		return err
+	}
 	leaveOut := func(what, names string) {
 		if names != "" {
 			q.LeftOut = append(q.LeftOut, what+" "+names)
@@ -142,6 +146,7 @@ func (r Remote) nameWhatStays(ctx context.Context, repo repository, taken snapsh
 		}
 	}
 	leaveOut("the changes to", taken.leftOut())
+	leaveOut("git's record of the unfinished", unfinished)
 	leaveOut("the submodules", list(submodules))
 	leaveOut("the content of these Git LFS files, which go as pointers:", list(strings.FieldsFunc(large, func(r rune) bool { return r == 0 })))
 	guarded := slices.DeleteFunc(files, func(path string) bool { return !secrets.Hidden(filepath.Join(repo.dir, path)) })

@@ -5,6 +5,7 @@ import (
 	"context"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 
 	"agentutils/lib/worktree"
@@ -68,6 +69,19 @@ func (r repository) contents(ctx context.Context, commit string) (files, submodu
 		}
 	}
 	return files, submodules, err
+}
+
+// unfinished names the operation that git is in the middle of, or returns "".
+func (r repository) unfinished(ctx context.Context) (string, error) {
+	folder, err := r.git(ctx, "rev-parse", "--absolute-git-dir")
+	for _, sign := range [][2]string{
+		{"rebase-merge", "rebase"}, {"rebase-apply", "rebase"}, {"MERGE_HEAD", "merge"}, {"CHERRY_PICK_HEAD", "cherry-pick"}, {"REVERT_HEAD", "revert"},
+	} {
+		if _, missing := os.Stat(filepath.Join(folder, sign[0])); missing == nil {
+			return sign[1], err
+		}
+	}
+	return "", err
 }
 
 // sendPack streams all that wants reach and haves do not. Haves may be unknown here.

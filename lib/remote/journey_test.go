@@ -62,6 +62,23 @@ func TestWhatGitOnlyPointsToIsNamed(t *testing.T) {
 	w.Run("agent-session", "pull", link).Exits(0).Says("left out what is in the submodules dep")
 }
 
+func TestAnUnfinishedMergeIsNamed(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.Sh("git checkout -qb other; echo theirs > a.txt; git commit -qam theirs; git checkout -q main; echo ours > a.txt; git commit -qam ours; git merge other").Exits(1)
+	sent := w.Run("agent-run", "--remote", "build", "RUN cat a.txt").Exits(0).Says("left out git's record of the unfinished merge")
+	equal(t, "the conflict", strings.Contains(w.finish(strings.TrimSpace(sent.Stdout)).Get("result.text").Str, "ours\n=======\ntheirs"), true)
+}
+
+func TestLocalVerbsRefuseALink(t *testing.T) {
+	t.Parallel()
+	const link = "agent://build/6e51cc17-34d9-4f95-93d9-88053d742da4"
+	w := clitest.New(t)
+	for _, args := range [][]string{{"rm", link}, {"resume", link}, {"move", "--to", ".", "--session", link}} {
+		w.Run("agent-session", args...).Exits(1).Says(args[0] + " takes a session of this machine, not a link")
+	}
+}
+
 func TestPullOnlyAdds(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
