@@ -188,7 +188,7 @@ func (d Desk) untilAnswer(ctx context.Context, target store.Session, m *store.Ma
 			return false, nil, err
 		case answer != nil:
 			if r.Answer = &answer.Text; answer.Err() != nil {
-				return true, nil, fault.New(answer.ExitCode, "%s did not finish: %w", called(target), answer.Err())
+				return true, nil, unfinished(target, answer.Err())
 			}
 			return true, nil, nil
 		case now.Status == store.Active:
@@ -200,4 +200,13 @@ func (d Desk) untilAnswer(ctx context.Context, target store.Session, m *store.Ma
 		return true, nil, fault.New(fault.Failure, "%s took the message but ended before it answered", called(target)).
 			Hint("agent-session show %s shows how far it got", store.ShortID(target.ID))
 	})
+}
+
+// unfinished passes on why a turn failed, but no advice that only fits the command that ran it.
+func unfinished(target store.Session, cause error) error {
+	err := fault.New(fault.CodeOf(cause), "%s did not finish: %w", called(target), cause)
+	if strings.Contains(fault.HintOf(cause), "--continue") {
+		return err.Hint("agent-session show %s shows how far it got", store.ShortID(target.ID))
+	}
+	return err
 }
