@@ -187,3 +187,16 @@ func TestAmpersandGoesOnAtARemote(t *testing.T) {
 	link, _, _ := strings.Cut(rest, "\n")
 	term.Until("the remote has answered", func() bool { return strings.Contains(term.Sh("agent-session tail "+link).Stdout, "done there") })
 }
+
+func TestTheResumeCommandKeepsTheSandbox(t *testing.T) {
+	term := newTerminal(t, say("it works"), say("hello"))
+	clitest.NeedPart(t, "a sandbox", term.Command("agent-run", "--sandbox", "try").Run())
+	term.start("--sandbox", "--instance-id", "boxed", "go").sees("hello").idle().enter("/exit").sees("To resume: agent-chat --resume boxed --sandbox")
+}
+
+func TestASenderHearsOfAnInterruption(t *testing.T) {
+	term := newTerminal(t, llmtest.Reply{Text: "so far", Stall: true}).start("--instance-id", "busy")
+	sender := term.Start("agent-send", "--wait", "busy", "go")
+	term.sees("so far").press("Escape")
+	sender.Finish().Exits(3).Prints("so far").Says("interrupted").Says("hint: agent-session show")
+}

@@ -149,7 +149,11 @@ func (c *chat) resumeCommand() string {
 
 // resumeLine is not wrapped, so that it can be copied whole.
 func resumeLine(record store.Session) string {
-	return style.Dim.Paint("To resume: ") + style.Plain.Paint(shellquote.Join("agent-chat", "--resume", cmp.Or(record.Name, record.ID)))
+	words := []string{"agent-chat", "--resume", cmp.Or(record.Name, record.ID)}
+	if record.Sandbox { // a resume keeps the agent, which may approve everything, but not this flag
+		words = append(words, "--sandbox")
+	}
+	return style.Dim.Paint("To resume: ") + style.Plain.Paint(shellquote.Join(words...))
 }
 
 // short writes the home folder as ~.
