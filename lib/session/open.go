@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"runtime/debug"
 	"strings"
 
 	"agentutils/lib/agent"
@@ -171,6 +172,10 @@ func (s *Session) resume(ctx context.Context, past store.Session, dir string) (e
 	}
 	if s.record, err = s.store.Find(past.ID); err != nil { // the last owner may have changed it
 		return err
+	}
+	if s.parent == nil { // items resume side by side
+		// All that is read stays in use, so to collect garbage meanwhile would only take time.
+		defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	}
 	log, err := s.store.Log(past.ID, 0)
 	if err != nil {
