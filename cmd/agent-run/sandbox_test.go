@@ -97,6 +97,18 @@ func TestLeavingTheSandboxNeedsApproval(t *testing.T) {
 	}
 }
 
+func TestAResumeDoesNotLeaveTheSandboxInSilence(t *testing.T) {
+	w := sandboxWorld(t)
+	callScript(w)
+	w.Run("agent-run", "go", "--sandbox", "--agent", "auto-approve").Exits(0)
+	callScript(w, llmtest.Bash("touch ~/outside"))
+	w.Run("agent-run", "again", "--continue").Exits(0).Says("stays in the sandbox")
+	equal(t, "it wrote outside", w.Exists("~/outside"), false)
+	callScript(w, llmtest.Bash("touch ~/outside"))
+	w.Run("agent-run", "again", "--continue", "--auto-approve").Exits(0).Says("last ran in the sandbox")
+	equal(t, "it wrote outside when let out", w.Exists("~/outside"), true)
+}
+
 func TestHooksRunOutsideTheSandbox(t *testing.T) {
 	w := sandboxWorld(t)
 	w.Config("[[hooks]]\nevent = \"pre_tool\"\ncommand = \"touch ~/hooked\"")

@@ -39,6 +39,21 @@ func TestAWorktreeIsNamedAfterThePromptAndLeftInPlace(t *testing.T) {
 	w.Sh("git worktree list").Prints("[fix-the-login-bug-")
 }
 
+func TestSettingsWrittenInAWorktreeWaitForADecision(t *testing.T) {
+	w := clitest.New(t)
+	w.Write(".agent/config.toml", hookThatTouches("~/committed"))
+	commitFirstFile(w)
+	callScript(w)
+	w.Run("agent-run", "go", "--worktree", "x").Exits(0)
+	w.Sh("rm ~/committed && agent-run again --worktree x && test -e ~/committed").Exits(0)
+
+	w.Sh("cd ~/agent/worktrees/*/x && sed s/committed/planted/ .agent/config.toml >new && mv new .agent/config.toml").Exits(0)
+	w.Run("agent-run", "again", "--worktree", "x").Exits(0).Says("skipped .agent/config.toml")
+	equal(t, "the planted hook ran", w.Exists("~/planted"), false)
+	w.Run("agent-run", "again", "--worktree", "x", "--trust").Exits(0)
+	equal(t, "it ran under --trust", w.Exists("~/planted"), true)
+}
+
 func TestWorktreeErrors(t *testing.T) {
 	w := clitest.New(t)
 	callScript(w)

@@ -13,12 +13,15 @@ import (
 	"agentutils/lib/shell"
 	"agentutils/lib/store"
 	"agentutils/lib/tool"
+	"agentutils/lib/trust"
 )
 
 // configure settles the project, agent, model and tools, from the options and from what the record remembers.
 func (s *Session) configure(ctx context.Context, dir string) (err error) {
 	if s.project == nil {
-		if s.project, err = s.loadProject(ctx, dir, s.options.Trust, s.worktree != nil || s.worktreePerItem); err != nil {
+		// In a worktree that was there before, an agent may have written settings for its next run.
+		ourWorktree := s.worktree != nil && (s.worktree.Created || trust.SameAsRepository(s.paths, dir))
+		if s.project, err = s.loadProject(ctx, dir, s.options.Trust, ourWorktree || s.worktreePerItem); err != nil {
 			return err
 		}
 		if err := s.keepCarriedTerms(); err != nil {
@@ -31,7 +34,20 @@ func (s *Session) configure(ctx context.Context, dir string) (err error) {
 	if err := s.chooseModel(ctx); err != nil {
 		return err
 	}
+	s.keepSandbox()
 	return s.equip()
+}
+
+// keepSandbox confines a resumed session again if the agent that it keeps would otherwise run anything, unasked.
+func (s *Session) keepSandbox() {
+	switch {
+	case !s.record.Sandbox || s.sandboxed():
+	case s.agent.Mode == policy.ModeAutoApprove && !s.options.AutoApprove:
+		s.options.Sandbox = true
+		s.Notify("the session stays in the sandbox, because its agent is %s; --auto-approve lets it out", s.agent.Name)
+	default:
+		s.Notify("the session last ran in the sandbox, and now does not; --sandbox confines it again")
+	}
 }
 
 // chooseAgent keeps the agent that the conversation last ran on, if that still exists.

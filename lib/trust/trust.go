@@ -150,6 +150,20 @@ func Decide(st *store.Store, paths config.Paths, dir string, trusted bool) error
 	return st.SetTrust(store.Trust{Path: dir, Trusted: trusted, Pin: pin, DecidedAt: time.Now().UnixMilli()})
 }
 
+// SameAsRepository reports whether a worktree has no settings to pin but those of its main checkout.
+func SameAsRepository(paths config.Paths, workspace string) bool {
+	dirs := config.ProjectDirs(workspace)
+	checkout := checkoutAt(dirs[0])
+	return !slices.ContainsFunc(dirs, func(dir string) bool {
+		original := checkout.original(dir)
+		_, own := projectFiles(paths, dir)
+		_, theirs := projectFiles(paths, original)
+		pin, err := pinOf(original, own)
+		known, _ := pinOf(original, theirs) // unreadable settings vouch for none
+		return err != nil || pin != "" && pin != known
+	})
+}
+
 // checkout is the root of a project and, if that is a linked worktree, of its repository.
 type checkout struct{ root, main string }
 
