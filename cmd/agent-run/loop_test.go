@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"agentutils/lib/clitest"
+	"agentutils/lib/event"
 	"agentutils/lib/llmtest"
 )
 
@@ -51,4 +52,29 @@ func TestAMissingWorkspaceIsNotBlamedOnBash(t *testing.T) {
 	if got := server.Requests()[2].Last(); !strings.Contains(got, "work: no such file") {
 		t.Error(got)
 	}
+}
+
+func TestAResumeTellsTheModelThatItsReplyWasCutOff(t *testing.T) {
+	w, model := scripted(t, llmtest.Reply{Text: "first half", Stop: event.StopLength}, llmtest.Reply{Text: "another half", Stall: true}, llmtest.Say("whole"))
+	w.Run("agent-run", "go").Exits(3)
+	w.Run("agent-run", "--continue", "--time-limit", "2").Exits(3)
+	contains(t, lastRequest(t, model).Last(), "cut off at the output limit")
+	w.Run("agent-run", "--continue").Exits(0).Prints("whole")
+	contains(t, lastRequest(t, model).Last(), "Your reply was")
+}
+
+func TestACallWrittenAsTextIsNoAnswer(t *testing.T) {
+	leaked := llmtest.Say("I will look.\n<tool_call>\n{\"name\": \"glob\", \"arguments\": {}}\n</tool_call>\n")
+	w, model := scripted(t, leaked, llmtest.Say("Servers parse <tool_call>…</tool_call> for you."), leaked)
+	w.Run("agent-run", "go").Exits(0).Prints("Servers parse")
+	contains(t, lastRequest(t, model).Last(), "did not run")
+	w.Run("agent-run", "go").Exits(5).Says("writes its tool calls as text")
+}
+
+func TestAReplyThatTheServerBrokeOffIsNoAnswer(t *testing.T) {
+	ended := func(reason string) llmtest.Reply {
+		return llmtest.Reply{Body: `data: {"choices":[{"delta":{"content":"Let me"},"finish_reason":"` + reason + `"}]}` + "\n\ndata: [DONE]\n\n"}
+	}
+	w, _ := scripted(t, ended("abort"), ended("tool_calls"), llmtest.Say("whole"))
+	equal(t, "the answer", w.Run("agent-run", "go").Exits(0).Says("ended with abort").Says("announced tool calls but held none").Stdout, "whole\n")
 }

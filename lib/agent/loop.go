@@ -45,6 +45,9 @@ type Turn struct {
 
 // Run goes on until the model has answered. The error says why it stopped short.
 func (t *Turn) Run(ctx context.Context) error {
+	if err := t.explainCut(); err != nil {
+		return err
+	}
 	for wasSilent := false; ; {
 		reply, err := t.step(ctx)
 		switch {
@@ -57,12 +60,17 @@ func (t *Turn) Run(ctx context.Context) error {
 				Hint("resume the session to go on, or raise max_output for this model"))
 		case reply.Stop == event.StopRefusal:
 			return Stop("refusal", fault.New(fault.Stopped, "the model refused the request").Hint("rewind and rephrase it, or try another model"))
-		case strings.TrimSpace(reply.Content) != "":
+		case strings.TrimSpace(reply.Content) != "" && !endsInCall(reply.Content):
 			if err = t.Surroundings.BeforeEnd(ctx, reply.Content); err == nil && !t.Conversation.Unfinished() {
 				return nil
 			}
+		case wasSilent && endsInCall(reply.Content):
+			return Stop("no_answer", fault.New(fault.TaskFailed, "the model writes its tool calls as text, so they cannot run").
+				Hint("turn on the server's parser of tool calls for this model, or try another model"))
 		case wasSilent:
 			return Stop("no_answer", fault.New(fault.TaskFailed, "the model ended twice without an answer").Hint("try another model"))
+		case endsInCall(reply.Content):
+			wasSilent, err = true, t.Conversation.Add(Note("That call arrived as plain text and did not run. Make it again as a proper tool call, or give your final answer."))
 		default:
 			wasSilent, err = true, t.Conversation.Add(Note("Your reply was empty. Go on with the task, or give your final answer."))
 		}
@@ -70,6 +78,26 @@ func (t *Turn) Run(ctx context.Context) error {
 			return err
 		}
 	}
+}
+
+// endsInCall recognises the markup of a call that the server has failed to parse, which is no answer.
+func endsInCall(text string) bool {
+	text = strings.TrimSpace(text)
+	return strings.HasSuffix(text, "</tool_call>") || strings.HasSuffix(text, "</function>")
+}
+
+// explainCut follows a reply that was cut off with a word on that. Without one, the
+// model would do the same again, and some providers refuse a request that ends in a reply.
+func (t *Turn) explainCut() error {
+	last, _ := t.Conversation.Context().Last(event.TypeMessage)
+	switch {
+	case last.Message == nil:
+	case last.Stop == event.StopLength:
+		return t.Conversation.Add(Note("Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps. If it was your final answer, give a shorter one, whole."))
+	case last.Stop == event.StopInterrupted:
+		return t.Conversation.Add(Note("Your reply was interrupted, and no call in it ran. Go on. If it was your final answer, give it again, whole."))
+	}
+	return nil
 }
 
 // step asks the model once and stores what it said, even if that was interrupted.

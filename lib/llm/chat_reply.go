@@ -3,10 +3,14 @@ package llm
 import (
 	"cmp"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 )
+
+// brokenEnds are the reasons by which servers say that they, not the model, ended a reply.
+var brokenEnds = []string{"error", "abort", "network_error", "insufficient_system_resource"}
 
 // decode walks each chunk once, because there is one for every few characters.
 func (w chatWire) decode(chunk gjson.Result, r *reply) (failed *failure) {
@@ -37,10 +41,11 @@ func (w chatWire) choice(choice gjson.Result, r *reply) (failed *failure) {
 		case "error":
 			failed = cmp.Or(streamFailure(choice, value), failed)
 		case "finish_reason", "native_finish_reason":
-			if value.Str == "error" || value.Str == "insufficient_system_resource" {
+			if slices.Contains(brokenEnds, value.Str) {
 				failed = cmp.Or(failed, &failure{kind: transient, message: "the reply ended with " + value.Str})
 			}
 			r.stopFor(value.Str)
+			r.callsPromised = r.callsPromised || key.Str == "finish_reason" && value.Str == "tool_calls"
 		}
 		return true
 	})

@@ -106,7 +106,7 @@ func (c *Client) exchange(ctx context.Context, key string, body requestBody, ans
 	}
 	defer time.AfterFunc(drainTime, cancel).Stop()
 	_, _ = io.Copy(io.Discard, response.Body)
-	return nil
+	return answer.lostCalls()
 }
 
 func (c *Client) post(ctx context.Context, key string, body requestBody) (*http.Response, error) {

@@ -23,6 +23,7 @@ type reply struct {
 	usage           event.Usage
 	stop            event.Stop // set once the model has said why it stopped
 	refused         bool
+	callsPromised   bool // it has said that it stopped for its calls
 	over            bool // the stream has said that nothing follows
 	size            int
 }
@@ -36,6 +37,14 @@ type draft struct {
 }
 
 func (r *reply) isEmpty() bool { return r.size == 0 }
+
+// lostCalls fails a reply whose calls the server has dropped. What came before them is no answer.
+func (r *reply) lostCalls() *failure {
+	if !r.callsPromised || r.stop != event.StopDone || slices.ContainsFunc(r.parts, func(d *draft) bool { return d.Kind == callPart }) {
+		return nil
+	}
+	return &failure{kind: transient, message: "the reply announced tool calls but held none"}
+}
 
 func (r *reply) begin(kind partKind, index int) *draft {
 	r.parts = append(r.parts, &draft{part: part{Kind: kind}, index: index})
