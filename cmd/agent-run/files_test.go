@@ -174,3 +174,17 @@ func TestAResumeMendsAHardLinkedFileThatAKillCutOff(t *testing.T) {
 	}
 	equal(t, "the folder", w.Sh("ls -A").Stdout, "f\n")
 }
+
+func TestHabitsFromOtherToolsMisleadNobody(t *testing.T) {
+	w, model := scripted(t, llmtest.Use("write", `{"path":"app/[id]/log","content":"one\n"}`), inOneReply(
+		llmtest.Use("write", `{"path":"app/[id]/log","content":"two\n","append":true}`),
+		llmtest.Use("write", `{"path":"app/[id]/log","content":"two\n","mode":"a"}`),
+		llmtest.Use("grep", `{"pattern":"one\\|two"}`),
+		llmtest.Use("glob", `{"pattern":"app/[id]/*"}`),
+		llmtest.Use("read", `{"path":"app","offset":"2"}`)), llmtest.Say("done"))
+	w.Run("agent-run", "go").Exits(0)
+	equal(t, "the file", w.Read("app/[id]/log"), "one\n")
+	for i, want := range []string{"Created", "cannot append", "cannot append", "write a|b", `write \[id\]`, "the argument offset cannot be a string"} {
+		contains(t, toolOutputs(t, model)[i], want)
+	}
+}

@@ -124,3 +124,12 @@ func TestFetchIsBounded(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func TestFetchKeepsWordsApartAndFollowsTheBase(t *testing.T) {
+	page := servePage(t, "text/html", `<base href="/v2/"><table><tr><td>12<td>34<tr><td>56<td><ul><li>x</ul></table>
+		<details><summary>More</summary>hidden</details><a href="next">on</a>`)
+	got := strings.Join(strings.Fields(newDesk(t).gives("web_fetch", page, "").Text), " ")
+	if want := "12 34 56 - x More hidden [on](" + strings.TrimSuffix(page["url"].(string), "docs/page") + "v2/next)"; got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+}

@@ -63,7 +63,11 @@ func (w *Workspace) planGlob(args globArguments) (Plan, error) {
 			return Output{}, err
 		}
 		if len(listing.Files) == 0 {
-			return Output{Text: "No files match." + ignoredHint(args.Ignored) + "\n" + listingNotes(listing)}, nil
+			text := "No files match." + ignoredHint(args.Ignored) + "\n"
+			if strings.Contains(args.Pattern, "/[") {
+				text += `Brackets are a set of characters. For a name such as [id], write \[id\].` + "\n"
+			}
+			return Output{Text: text + listingNotes(listing)}, nil
 		}
 		for i, file := range listing.Files {
 			listing.Files[i] = filepath.Join(root.name, file)

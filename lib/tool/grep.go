@@ -95,6 +95,9 @@ func (w *Workspace) planGrep(args grepArguments) (Plan, error) {
 		text := args.format(found, name)
 		if text == "" {
 			text = "No matches in " + count(len(files), "file") + "." + ignoredHint(args.Ignored || folder != root) + "\n"
+			if strings.Contains(args.Pattern, `\|`) {
+				text += `\| is a plain bar here, unlike in the grep command. For "or", write a|b.` + "\n"
+			}
 		}
 		return Output{Text: text + failures(found, name) + notes}, nil
 	}}, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/JohannesKaufmann/html-to-markdown/v2/converter"
@@ -35,7 +36,7 @@ func pageText(ctx context.Context, body []byte, response *http.Response) (string
 	text := strings.ToValidUTF8(string(bytes.TrimPrefix(body, []byte("\ufeff"))), "\ufffd")
 	switch {
 	case mediaType == "text/html" || mediaType == "application/xhtml+xml":
-		return convertPage(ctx, text, response.Request.URL.String())
+		return convertPage(ctx, text, response.Request.URL)
 	case mediaType == "application/pdf" || strings.Contains(text, "\x00"):
 		return "", fmt.Errorf("the page is %s, not text. Download it with a command", plaintext.Line(mediaType, 100))
 	}
@@ -43,7 +44,7 @@ func pageText(ctx context.Context, body []byte, response *http.Response) (string
 }
 
 // convertPage stops waiting when ctx ends, which the converter itself does not heed.
-func convertPage(ctx context.Context, page, address string) (string, error) {
+func convertPage(ctx context.Context, page string, address *url.URL) (string, error) {
 	var markdown string
 	done := make(chan error, 1)
 	go func() {
@@ -67,7 +68,7 @@ func convertPage(ctx context.Context, page, address string) (string, error) {
 	}
 }
 
-func toMarkdown(page, address string) (string, error) {
+func toMarkdown(page string, address *url.URL) (string, error) {
 	root, err := html.Parse(strings.NewReader(page))
 	if err != nil {
 		return "", err
@@ -81,9 +82,22 @@ func toMarkdown(page, address string) (string, error) {
 	))
 	brackets := strings.NewReplacer("&lt;", "<", "&gt;", ">")
 	convert.Register.TextTransformer(func(_ converter.Context, text string) string { return brackets.Replace(text) }, converter.PriorityLate)
-	if len(address) > maxLinkBase {
-		address = "" // links stay relative
-	}
-	markdown, err := convert.ConvertNode(root, converter.WithDomain(address))
+	markdown, err := convert.ConvertNode(root, converter.WithDomain(linkBase(root, address)))
 	return string(markdown), err
+}
+
+// linkBase returns the address that a page's links start from, or "" if they are to stay relative.
+func linkBase(root *html.Node, address *url.URL) string {
+	for node := range root.Descendants() {
+		if node.Type == html.ElementNode && node.Data == "base" {
+			if named, err := address.Parse(attribute(node, "href")); err == nil {
+				address = named
+			}
+			break
+		}
+	}
+	if len(address.String()) > maxLinkBase {
+		return ""
+	}
+	return address.String()
 }

@@ -31,6 +31,10 @@ func (p *pagePruner) prune(parent *html.Node, nesting int) {
 			if strings.HasPrefix(attribute(node, "src"), "data:") {
 				parent.RemoveChild(node)
 			}
+		case "td", "th": // of a table that Markdown cannot hold, the cells would run together
+			node.AppendChild(&html.Node{Type: html.TextNode, Data: " "})
+		case "summary":
+			node.Data = "p"
 		case "blockquote", "ul", "ol", "table":
 			if depth++; depth > maxNesting || node.Data == "table" && !p.affords(node) {
 				node.Data = "div"

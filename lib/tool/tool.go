@@ -74,7 +74,8 @@ func decode[A any](arguments json.RawMessage, schema string, into *A) error {
 		if wrong.Value == "array" || wrong.Value == "object" {
 			article = "an"
 		}
-		return fmt.Errorf("the argument %s cannot be %s %s", wrong.Field, article, wrong.Value)
+		name := wrong.Field[strings.LastIndexByte(wrong.Field, '.')+1:] // without the structs around it
+		return fmt.Errorf("the argument %s cannot be %s %s", name, article, wrong.Value)
 	}
 	return err
 }

@@ -12,6 +12,10 @@ import (
 type writeArguments struct {
 	Path    string `json:"path"`
 	Content string `json:"content"`
+
+	// Not offered, but models send them. Passing over them would replace what was to be kept.
+	Append bool `json:"append"`
+	Mode   any  `json:"mode"`
 }
 
 func (w *Workspace) writeTool() Tool {
@@ -21,6 +25,9 @@ func (w *Workspace) writeTool() Tool {
 		func(args writeArguments) (Plan, error) {
 			if args.Path == "" || strings.HasSuffix(args.Path, "/") {
 				return Plan{}, errors.New("path must name a file")
+			}
+			if args.Append || args.Mode == "a" || args.Mode == "append" {
+				return Plan{}, errors.New("write cannot append. Use edit on the end of the file")
 			}
 			return w.planChange(args.Path, func(file target, before safefile.Content, text string, seen bool) (revision, error) {
 				if !seen && text != args.Content {
