@@ -223,3 +223,14 @@ func smallPNG(t *testing.T) string {
 	}
 	return picture.String()
 }
+
+func TestOldEncodingsAndLineEndingsLoseNothingInSilence(t *testing.T) {
+	w := newTold(t)
+	w.Write("AGENTS.md", "# Rules\nNever push to the caf\xe9.\n")
+	w.Write(".agent/commands/ansi.md", "Hello.\nSay caf\xe9.\n")
+	w.Write(".agent/commands/mac.md", "---\rdescription: old\r---\rLook at @menu.txt\r")
+	w.Write("menu.txt", "cr\xe8me\r\n")
+	w.Run("agent-run", "/mac", "--trust").Exits(0).Says("AGENTS.md:2: the byte 0xE9 is not UTF-8").Says("ansi.md:2: the byte 0xE9")
+	w.holds(w.latest().System(), 1, `Never push to the caf\xE9.`)
+	w.holds(w.latest().Last(), 1, "Look at", "crème")
+}

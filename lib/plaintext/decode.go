@@ -7,8 +7,8 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// Decode is NewReader, with Unix line endings, for bytes that are already in memory.
+// Decode is NewExactReader, with Unix line endings, for bytes that are already in memory.
 func Decode(raw []byte) string {
-	text, _, _ := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), raw) // bad bytes are replaced, never refused
-	return strings.ReplaceAll(string(text), "\r\n", "\n")
+	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), raw) // bad bytes are passed on, never refused
+	return strings.ReplaceAll(strings.ReplaceAll(string(text), "\r\n", "\n"), "\r", "\n")
 }

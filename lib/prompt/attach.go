@@ -145,7 +145,7 @@ func (m *message) attachFile(file mention) error {
 // readLines returns the wanted lines and the number of the last one read. It
 // stops soon after maxFileBytes, and holds no more however long a line is.
 func readLines(content io.Reader, lines lineRange) (text string, last int, err error) {
-	reader := bufio.NewReader(plaintext.NewReader(content))
+	reader := bufio.NewReader(plaintext.NewExactReader(content))
 	var kept []byte
 	for line := 1; len(kept) <= maxFileBytes && (lines.last == 0 || line <= lines.last); {
 		piece, err := reader.ReadSlice('\n')
@@ -166,7 +166,10 @@ func readLines(content io.Reader, lines lineRange) (text string, last int, err e
 			return "", 0, err
 		}
 	}
-	return string(kept), last, nil
+	if !plaintext.MostlyUTF8(kept) { // as the read tool shows it, so that an edit can quote it
+		return plaintext.Legacy(kept), last, nil
+	}
+	return strings.ToValidUTF8(string(kept), "\uFFFD"), last, nil
 }
 
 func (m *message) attachResource(ctx context.Context, server, name string) error {

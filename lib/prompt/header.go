@@ -31,10 +31,6 @@ func readHeader(path, text string) (header, error) {
 		line = strings.TrimRightFunc(line, unicode.IsSpace)
 		key, value, isField := cutField(line)
 		switch {
-		case strings.Contains(line, "\x00"):
-			return header{}, notText(path, head.lines)
-		case head.fields == nil && strings.HasPrefix(line, "---\r"):
-			return header{}, broken(path, head.lines, "the lines end in a lone carriage return").Hint("save it with Unix or Windows line endings")
 		case line == "" || head.fields != nil && line[0] == '#':
 		case head.fields == nil && line != "---":
 			return header{title: strings.TrimLeft(line, "# ")}, nil

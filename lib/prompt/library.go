@@ -119,6 +119,7 @@ func (l *loader) addInstructions(from source) {
 	documents, err := from.instructions(l.project.Paths)
 	l.failed(err)
 	for _, d := range documents {
+		l.failed(d.flaw) // it loads all the same: a run without its rules would be worse
 		if !slices.ContainsFunc(l.instructions, func(known document) bool { return known.text == d.text }) {
 			l.instructions = append(l.instructions, d)
 		}
@@ -203,7 +204,7 @@ func oneLine(text string) string {
 // body returns the text below the header as it is now.
 func (e Entry) body() (string, error) {
 	d, err := e.source.read(strings.TrimPrefix(e.Path, e.source.dir+"/"))
-	if err != nil {
+	if err := cmp.Or(err, d.flaw); err != nil {
 		return "", fault.New(fault.Usage, "cannot load %s: %w", e.Name, err)
 	}
 	head, err := readHeader(e.Path, d.text)

@@ -161,11 +161,11 @@ func TestBrokenFilesAreNamedAndStopNothing(t *testing.T) {
 	w.write(".agent/skills/d/SKILL.md", "---\nname: d\ndescription: \"open\n---\n")
 	w.write(".agent/skills/e/SKILL.md", strings.Repeat("x", maxDocumentBytes+1))
 	w.must(syscall.Mkfifo(w.path(".agent/skills/f/SKILL.md"), 0o600))
-	w.write(".agent/commands/g.md", "---\rdescription: g\r---\rbody")
+	w.write(".agent/commands/g.md", "caf\xe9")
 	w.write("AGENTS.md", "text\n\x00")
 	library, problems := Load(w.Project)
 	has(t, errors.Join(problems...).Error(), "a/SKILL.md:1: the header is never closed", "b/SKILL.md:3: a header line", "c/SKILL.md:1: the skill has no description",
-		"d/SKILL.md:3: the quote", "e/SKILL.md is larger", "f/SKILL.md is not a regular file", "g.md:1: the lines end", "AGENTS.md:2: not text")
+		"d/SKILL.md:3: the quote", "e/SKILL.md is larger", "f/SKILL.md is not a regular file", "g.md:1: the byte 0xE9", "AGENTS.md:2: not text")
 	if got := names(library.Skills); !slices.Equal(got, []string{"good"}) {
 		t.Errorf("got %v", got)
 	}

@@ -1,6 +1,7 @@
 package prompt
 
 import (
+	"cmp"
 	"io"
 	"io/fs"
 	"os"
@@ -31,6 +32,7 @@ type source struct {
 // document is a file that the model is shown whole.
 type document struct {
 	path, text, digest string
+	flaw               error // says where it has bytes that are not UTF-8, which text has as \xNN
 }
 
 // resolve follows the links in a relative name. It looks only at the name's
@@ -101,10 +103,14 @@ func (s source) read(name string) (document, error) {
 	}
 	path := filepath.Join(s.dir, name)
 	text := plaintext.Decode(raw)
-	if before, _, binary := strings.Cut(text, "\x00"); binary {
-		return document{}, notText(path, strings.Count(before, "\n")+1)
+	d := document{path: path, text: text, digest: safefile.Digest(raw)}
+	if line, problem := plaintext.Check(text); problem != nil {
+		if d.flaw = broken(path, line, problem.Error()); strings.Contains(text, "\x00") {
+			return document{}, d.flaw
+		}
+		d.text, _ = plaintext.Escape(text)
 	}
-	return document{path, text, safefile.Digest(raw)}, nil
+	return d, nil
 }
 
 // header reads only the start of a file, unless its header is long or broken.
@@ -117,11 +123,13 @@ func (s source) header(name string) (header, error) {
 	var start [usualHeaderBytes]byte
 	size, _ := file.Read(start[:]) // a failure comes again below
 	text := plaintext.Decode(start[:size])
-	if head, err := readHeader(name, text[:strings.LastIndexByte(text, '\n')+1]); err == nil && (head.lines > 0 || head.title != "") {
+	text = text[:strings.LastIndexByte(text, '\n')+1]
+	_, problem := plaintext.Check(text)
+	if head, err := readHeader(name, text); cmp.Or(problem, err) == nil && (head.lines > 0 || head.title != "") {
 		return head, nil
 	}
 	whole, err := s.read(name)
-	if err != nil {
+	if err := cmp.Or(err, whole.flaw); err != nil {
 		return header{}, err
 	}
 	return readHeader(whole.path, whole.text)
@@ -129,8 +137,4 @@ func (s source) header(name string) (header, error) {
 
 func broken(path string, line int, problem string) *fault.Error {
 	return fault.New(fault.Usage, "%s:%d: %s", path, line, problem)
-}
-
-func notText(path string, line int) error {
-	return broken(path, line, "not text").Hint("save it as UTF-8")
 }
