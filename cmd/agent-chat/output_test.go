@@ -60,6 +60,14 @@ func TestALongShellCommandShowsHowItEnded(t *testing.T) {
 	term.sees("▌ 1000", "… 163 more lines", "▌ 1199\n▌ 100%\n▌ (exit 3)").seesTimes("1100", 0).press("C-o").sees("1100")
 }
 
+func TestARunningCommandShowsItsLatestLines(t *testing.T) {
+	const line = "seq 1000 1020; until rm go 2>/dev/null; do sleep 0.05; done"
+	term := newTerminal(t, llmtest.Bash(line), say("the end")).start("--yolo", "run it")
+	term.sees("  1016\n  1017\n").seesTimes("1015", 0).Write("go", "")
+	term.sees("the end").idle().seesTimes("1017", 0).enter("!"+line).sees("  1016\n  1017\n").Write("go", "")
+	term.sees("▌ 1015").seesTimes("1017", 1)
+}
+
 func TestNoColor(t *testing.T) {
 	term := newTerminal(t, llmtest.Reply{Text: "# Hi `x`\n```go\nfunc f()\n```", Calls: []llmtest.Call{{Name: "write", Arguments: `{"path":"a","content":"b"}`}}})
 	term.Env = append(term.Env, "NO_COLOR=1")

@@ -41,6 +41,9 @@ func (s *Session) Status() Status {
 	}
 }
 
+// Progress returns the latest output of the command that is running, or "".
+func (s *Session) Progress() string { return s.redactor.clean(read(s, &s.runner).Progress()) }
+
 // ContextPart is the estimated size of one part of the context.
 type ContextPart struct {
 	Name   string

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -51,6 +52,7 @@ type Runner struct {
 	temp     string
 	tempMade func(dir string) error
 	owner    mark
+	awaited  atomic.Pointer[job] // the latest that Run waits for
 
 	mu       sync.Mutex
 	prepared bool // holds the watchdog and has its temp folder
@@ -90,6 +92,8 @@ func (r *Runner) Run(ctx context.Context, command Command) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
+	r.awaited.Store(j)
+	defer r.awaited.CompareAndSwap(j, nil)
 	if !j.wait(ctx, j.exited, 0) {
 		j.stop()
 		return r.report(j), context.Cause(ctx)
@@ -98,6 +102,14 @@ func (r *Runner) Run(ctx context.Context, command Command) (Result, error) {
 	result := r.report(j)
 	go r.keepSpare(command)
 	return result, nil
+}
+
+// Progress returns the end of what a command has printed so far, while Run waits for it.
+func (r *Runner) Progress() string {
+	if j := r.awaited.Load(); j != nil {
+		return j.streams[0].latest()
+	}
+	return ""
 }
 
 // Start runs a command in the background. It waits a moment, so that one that fails at once says so.

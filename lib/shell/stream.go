@@ -82,6 +82,14 @@ func (s *stream) take() string {
 	return text
 }
 
+// latest returns the end of the output, and leaves it to be taken.
+func (s *stream) latest() string {
+	const size = 4 << 10
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.ToValidUTF8(plaintext.Tail(string(s.output.head)+string(s.output.tail), size), "")
+}
+
 func (s *stream) close() {
 	s.drain()
 	s.pipe.Close()

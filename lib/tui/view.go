@@ -23,6 +23,7 @@ const (
 	maxTodos    = 6
 	maxQueued   = 5
 	maxMatches  = 8
+	maxProgress = 5
 )
 
 // area is part of a line, whose row is counted from the cursor's.
@@ -122,6 +123,18 @@ func (c *chat) jobLines(width int) []string {
 		lines = append(lines, "  "+(style.Dim|style.Italic).Paint(thinking))
 	} else if call := c.transcript.subagent; call != "" {
 		lines = append(lines, "  "+style.Dim.Paint(plaintext.Line(call, width-2)))
+	}
+	return append(lines, c.progressLines(width)...)
+}
+
+// progressLines shows the last lines of a command that has not ended. The spinner's timer keeps them fresh.
+func (c *chat) progressLines(width int) (lines []string) {
+	if c.session == nil {
+		return nil
+	}
+	output := strings.FieldsFunc(overwritten(c.session.Progress()), func(r rune) bool { return r == '\n' })
+	for _, line := range output[max(0, len(output)-maxProgress):] {
+		lines = append(lines, style.Fit("  "+style.Dim.Paint(line), width))
 	}
 	return lines
 }
