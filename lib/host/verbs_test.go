@@ -1,6 +1,7 @@
 package host_test
 
 import (
+	"crypto/rand"
 	"bufio"
 	"io"
 	"os"
@@ -45,6 +46,8 @@ func TestLifeOfASession(t *testing.T) {
 	t.Parallel()
 	w := newWorld(t)
 	const name = `it's #{a} "name";`
+	key := rand.Text() // ps also shows other tests' processes, which have the usual one
+	w.Env = append(w.Env, "OPENAI_API_KEY="+key)
 	started := w.host(name, "--cwd", "~/code/new", "--mkdir", "--prompt", "hello")
 	same(t, "folder", started.Get("folder").Str, w.Path("~/code/new"))
 	w.await(name, "idle")
@@ -54,7 +57,7 @@ func TestLifeOfASession(t *testing.T) {
 	w.Run("agent-session", "new", "--cwd", ".", "--name", name).Exits(1).Says("has the name")
 
 	everything := w.Sh(`ps -eo args`).Stdout + w.tmux("show-environment", "-g").Exits(0).Stdout
-	same(t, "the key is visible", strings.Contains(everything, "test-key-0123456789"), false)
+	same(t, "the key is visible", strings.Contains(everything, key), false)
 
 	w.Run("agent-session", "resume", name, "--fork", "--name", "copy").Exits(0)
 	w.ask("copy", "only the copy")
