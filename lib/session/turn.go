@@ -13,6 +13,7 @@ import (
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
 	"agentutils/lib/plaintext"
+	"agentutils/lib/policy"
 	"agentutils/lib/store"
 )
 
@@ -232,6 +233,8 @@ func (t *turn) result(err error) event.Result {
 		first, remedy := t.denied[0], "an allowlist, --sandbox or --auto-approve lets more run"
 		if t.blocked.Load() {
 			remedy = "no flag gets past a pre_tool hook"
+		} else if read(t.Session, &t.agent).Mode == policy.ModePlan {
+			remedy = "this agent only reads, so start a conversation with another --agent"
 		} else if t.policy.AutoApproves() {
 			remedy = "no flag allows a denied call, and --on-approval pause lets you decide one that asks"
 		} else if t.sandboxed() {

@@ -173,5 +173,6 @@ func looksBlocked(result shell.Result) bool {
 		"Permission denied", "permission denied", "not permitted", "-only file system", "resource busy",
 		"EACCES", "EPERM", "EROFS", "EAI_AGAIN", "ENOTFOUND",
 		"not resolve", "name resolution", "to connect", "is unreachable",
+		"can only add regular files", "unsupported file type", // git, of a hidden file
 	}, func(sign string) bool { return strings.Contains(output, sign) })
 }
