@@ -65,6 +65,7 @@ func readFlags(c *cli.Context) (headless.Options, error) {
 	o.Session.Budget = agent.Budget{Tokens: r.count("max-tokens"), CostUSD: r.dollars("max-cost"), DailyUSD: r.dollars("daily-cost")}
 	onApproval, ifBusy := r.choice("on-approval", "deny", "ignore", "pause"), r.choice("if-busy", "fail", "wait", "skip")
 	o.Session.Pause, o.IgnoreDenied = onApproval == "pause", onApproval == "ignore"
+	o.Session.NoPause = command.Given(c, "on-approval") && !o.Session.Pause
 	o.Session.WaitIfBusy, o.SkipIfBusy = ifBusy == "wait", ifBusy == "skip"
 
 	r.refuse(shared.PickResume, "--resume needs a session", "give an id from `agent-session ls`, or latest")

@@ -21,7 +21,10 @@ type Refusal string
 func (r Refusal) Error() string { return string(r) }
 
 // Pause ends a turn and leaves its Action open for a later decision.
-type Pause struct{ Action event.Action }
+type Pause struct {
+	Action event.Action
+	Terms  *event.Terms
+}
 
 func (p Pause) Error() string {
 	return fmt.Sprintf("%s waits for approval: %s", p.Action.Call.Name, plaintext.Line(p.Action.Summary, 200))
@@ -77,7 +80,7 @@ func (t *Turn) runCalls(ctx context.Context, calls []event.ToolCall) error {
 		err, calls = t.runTogether(ctx, calls[:together]), calls[together:]
 	}
 	if pause, ok := errors.AsType[Pause](err); ok {
-		return cmp.Or(t.Conversation.Add(event.Event{Type: event.TypeApproval, Action: &pause.Action}), err)
+		return cmp.Or(t.Conversation.Add(event.Event{Type: event.TypeApproval, Action: &pause.Action, Terms: pause.Terms}), err)
 	}
 	if err != nil {
 		return cmp.Or(t.closeCalls("Not run: the turn was stopped first."), err)

@@ -1,5 +1,7 @@
 package event
 
+import "time"
+
 // Group is a kind of tool. Permissions and approvals apply to whole groups.
 type Group string
 
@@ -30,6 +32,20 @@ type Action struct {
 	// Set only when a person is asked.
 	Diff   string `json:"diff,omitempty"`
 	Reason string `json:"reason,omitempty"` // why it needs approval
+}
+
+// Terms are the bounds and tests of a run that has paused. They hold again when it goes on.
+type Terms struct {
+	Check         string        `json:"check,omitempty"`
+	Schema        string        `json:"schema,omitempty"` // its text, since the file may be gone by then
+	TimeLimit     time.Duration `json:"timeLimitNs,omitempty"`
+	MaxTurns      int           `json:"maxTurns,omitempty"`
+	MaxTokens     int           `json:"maxTokens,omitempty"`
+	MaxCostUSD    float64       `json:"maxCostUsd,omitempty"`
+	DailyCostUSD  float64       `json:"dailyCostUsd,omitempty"`
+	Sandbox       bool          `json:"sandbox,omitempty"`
+	EnabledTools  []string      `json:"enabledTools,omitempty"`
+	DisabledTools []string      `json:"disabledTools,omitempty"`
 }
 
 // Choice is what a person made of an Action.

@@ -39,6 +39,7 @@ type Event struct {
 	Compaction *Compaction `json:"compaction,omitempty"`
 	Rewind     *Rewind     `json:"rewind,omitempty"`
 	Action     *Action     `json:"action,omitempty"` // of TypeApproval and TypeToolStart
+	Terms      *Terms      `json:"terms,omitempty"`  // of TypeApproval
 	Answer     *Answer     `json:"answer,omitempty"`
 	Result     *Result     `json:"result,omitempty"` // of TypeEnd
 	Text       string      `json:"text,omitempty"`

@@ -70,6 +70,18 @@ func (l Log) Paused() (*Action, *Answer) {
 	return nil, nil
 }
 
+// PausedTerms returns the terms that were stored with the call that Paused returns, or nil.
+func (l Log) PausedTerms() *Terms {
+	if action, _ := l.Paused(); action != nil {
+		for e := range l.newestFirst() {
+			if e.Type == TypeApproval {
+				return e.Terms
+			}
+		}
+	}
+	return nil
+}
+
 // Unfinished reports whether the model has yet to give its answer to the last
 // message. Standing instructions and summaries ask for none.
 func (l Log) Unfinished() bool {

@@ -41,6 +41,7 @@ type Options struct {
 // run is one invocation.
 type run struct {
 	Options
+	stop     context.CancelCauseFunc
 	out      *printer
 	progress *progress
 	schema   *schema
@@ -53,7 +54,7 @@ type run struct {
 func Run(options Options, badOptions error) error {
 	ctx, stop := stoppable(options.TimeLimit)
 	defer stop(nil)
-	r := &run{Options: options, out: newPrinter(ctx, options.Format, stop), progress: newProgress(), began: time.Now()}
+	r := &run{Options: options, stop: stop, out: newPrinter(ctx, options.Format, stop), progress: newProgress(), began: time.Now()}
 	result := r.work(ctx, badOptions)
 	r.progress.clear()
 	if r.OutputDir != "" {
@@ -117,6 +118,9 @@ func (r *run) work(ctx context.Context, badOptions error) event.Result {
 		var o opened
 		o, err = unlessStuck(ctx, r.open)
 		input, r.session = o.input, o.session
+	}
+	if err == nil {
+		err = r.takeUp(r.session.Terms())
 	}
 	switch {
 	case errors.Is(err, store.ErrBusy) && r.SkipIfBusy:
@@ -190,6 +194,9 @@ func (r *run) open(ctx context.Context) (o opened, err error) {
 		}
 	}
 	options := r.Session
+	if options.Check, options.TimeLimit = r.Check, r.TimeLimit; r.schema != nil {
+		options.Schema = r.schema.text
+	}
 	resumes := options.Continue || options.Resume != "" || options.Name != ""
 	if o.input, err = r.Source.read(ctx, r.Each, resumes && !r.Each); err != nil {
 		if errors.Is(err, errNoPrompt) && options.Worktree != "" {
@@ -205,6 +212,18 @@ func (r *run) open(ctx context.Context) (o opened, err error) {
 		o.session, err = session.Open(ctx, options)
 	}
 	return o, err
+}
+
+// takeUp adds those terms of a paused run that this one was not given.
+func (r *run) takeUp(terms event.Terms) (err error) {
+	if r.Check = cmp.Or(r.Check, terms.Check); r.TimeLimit == 0 {
+		stopAfter(terms.TimeLimit, r.stop)
+	}
+	if r.schema == nil && terms.Schema != "" {
+		r.SchemaFile = "the paused run's schema"
+		r.schema, err = parseSchema(r.SchemaFile, terms.Schema)
+	}
+	return err
 }
 
 func (r *run) listen(e event.Event) {

@@ -25,12 +25,17 @@ type schema struct {
 	resolved *jsonschema.Resolved
 }
 
+const schemaHint = `give a JSON Schema (draft 2020-12 or 7) in one file, such as {"type":"object","required":["ok"]}`
+
 func loadSchema(path string) (*schema, error) {
-	const hint = `give a JSON Schema (draft 2020-12 or 7) in one file, such as {"type":"object","required":["ok"]}`
 	text, err := plaintext.ReadFile(path, maxSchemaBytes)
 	if err != nil {
-		return nil, fault.New(fault.Usage, "--schema: %w", err).Hint(hint)
+		return nil, fault.New(fault.Usage, "--schema: %w", err).Hint(schemaHint)
 	}
+	return parseSchema(path, text)
+}
+
+func parseSchema(path, text string) (*schema, error) {
 	if nesting(text) > maxSchemaDepth {
 		return nil, fault.New(fault.Usage, "%s is nested deeper than the limit of %d", path, maxSchemaDepth).Hint("move its parts to $defs")
 	}
@@ -39,14 +44,14 @@ func loadSchema(path string) (*schema, error) {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			path = fmt.Sprintf("%s:%d", path, 1+strings.Count(strings.TrimRight(text[:syntax.Offset], "\n"), "\n"))
 		}
-		return nil, fault.New(fault.Usage, "%s: not a JSON Schema: %w", path, err).Hint(hint)
+		return nil, fault.New(fault.Usage, "%s: not a JSON Schema: %w", path, err).Hint(schemaHint)
 	}
 	resolved, err := parsed.Resolve(nil)
 	if err == nil {
 		err = checkUsable(&parsed)
 	}
 	if err != nil {
-		return nil, fault.New(fault.Usage, "%s: %w", path, err).Hint(hint)
+		return nil, fault.New(fault.Usage, "%s: %w", path, err).Hint(schemaHint)
 	}
 	var compact bytes.Buffer
 	err = json.Compact(&compact, []byte(text))

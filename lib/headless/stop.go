@@ -17,12 +17,7 @@ import (
 // stoppable returns a context that a signal or the time limit ends, with a cause that says which.
 func stoppable(limit time.Duration) (context.Context, context.CancelCauseFunc) {
 	ctx, stop := context.WithCancelCause(context.Background())
-	if limit > 0 {
-		time.AfterFunc(limit, func() {
-			stop(agent.Stop("time_limit", fault.New(fault.Stopped, "stopped at the time limit of %v", limit).
-				Hint("raise --time-limit, or go on with --continue")))
-		})
-	}
+	stopAfter(limit, stop)
 	// With SIGPIPE caught, a closed stdout is an error that we can finish tidily after.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	signals := make(chan os.Signal, 1)
@@ -37,6 +32,16 @@ func stoppable(limit time.Duration) (context.Context, context.CancelCauseFunc) {
 		stop(agent.Stop("signal", fault.New(fault.Stopped, "stopped by %s", name).Hint("go on with --continue")))
 	}()
 	return ctx, stop
+}
+
+// stopAfter starts the time limit, unless that is 0.
+func stopAfter(limit time.Duration, stop context.CancelCauseFunc) {
+	if limit > 0 {
+		time.AfterFunc(limit, func() {
+			stop(agent.Stop("time_limit", fault.New(fault.Stopped, "stopped at the time limit of %v", limit).
+				Hint("raise --time-limit, or go on with --continue")))
+		})
+	}
 }
 
 // toUnwind is how long the start of a stopped run has to undo what it began.

@@ -30,11 +30,8 @@ func lacksAcceptedAnswer(log event.Log) bool {
 	return begun && (!ended || end.Seq < message.Seq || !answered(*end.Result))
 }
 
-// newVerifier returns the judge of one conversation's answers, or nil if the run has no tests.
+// newVerifier returns the judge of one conversation's answers.
 func (r *run) newVerifier() session.Verifier {
-	if !r.hasTests() {
-		return nil
-	}
 	failedChecks, badAnswers := 0, 0
 	return func(ctx context.Context, s *session.Session, answer string) (string, error) {
 		if r.Check != "" {

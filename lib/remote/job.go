@@ -95,9 +95,13 @@ func CarriedFlags(id string) ([]string, error) {
 }
 
 // portable leaves out of a log what holds only on the machine that wrote it:
-// the system prompt, approvals, and the old content of files.
+// the system prompt, approvals, the old content of files, and the check of a paused run, which a resume would run unasked.
 func portable(log event.Log) event.Log {
-	return slices.DeleteFunc(slices.Clone(log), func(e event.Event) bool {
+	log = slices.Clone(log)
+	for i := range log {
+		log[i].Terms = nil
+	}
+	return slices.DeleteFunc(log, func(e event.Event) bool {
 		return e.Type == event.TypeSetup || e.Type == event.TypeChange || e.Type == event.TypeAnswer
 	})
 }

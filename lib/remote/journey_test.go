@@ -155,6 +155,19 @@ func TestAPausedCallGoesAlong(t *testing.T) {
 	equal(t, "the answer", w.finish(link).Get("result.text").Str, "afterwards")
 }
 
+func TestAPulledSessionBringsNoCheckToRun(t *testing.T) {
+	t.Parallel()
+	w := newWorld(t)
+	w.UseModel(w.model.URL)
+	link := w.send("--agent", "ask", "--on-approval", "pause", "--check", "touch checked", "RUN touch made")
+	w.finish(link)
+	id := link[len(link)-36:]
+	w.Run("agent-session", "pull", link)
+	w.Run("agent-session", "reject", id).Exits(0)
+	w.Run("agent-run", "--resume", id).Exits(0)
+	equal(t, "the check ran here", w.Exists("checked"), false)
+}
+
 // BenchmarkSend starts a run of a project that the remote has seen before, up to its link.
 func BenchmarkSend(b *testing.B) {
 	w := newWorld(b)

@@ -183,6 +183,9 @@ func (s *Session) resume(ctx context.Context, past store.Session, dir string) (e
 	}
 	s.follow(log)
 	tidyDrafts(log)
+	if err := s.keepPausedTerms(log); err != nil {
+		return err
+	}
 
 	home := s.record.Workspace
 	if _, gone := config.Workspace(home); gone == nil && home != dir && s.options.Dir == "" && s.worktree == nil {

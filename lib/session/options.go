@@ -3,6 +3,7 @@ package session
 import (
 	"context"
 	"strings"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -34,8 +35,12 @@ type Options struct {
 	MaxTurns int
 	Budget   agent.Budget
 	// Pause stores a call that needs approval and ends the turn, where it would be denied.
-	Pause  bool
-	Verify Verifier
+	Pause   bool
+	NoPause bool // was asked for, so a run that has paused does not do so again
+	Verify  Verifier
+	// The caller enforces these. They are stored with a paused call; see Session.Terms.
+	Check, Schema string
+	TimeLimit     time.Duration
 
 	// Listen gets every event in order, never concurrently. It may block.
 	Listen func(event.Event)

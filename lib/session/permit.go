@@ -92,7 +92,7 @@ func (t *turn) ask(ctx context.Context, action event.Action, preview func() (str
 		return nil, t.deny(action, action.Reason, "Denied: this needs approval (%s), and nobody can give it in this run. Do what you can without it, and say what is left.")
 	}
 	if t.headless() {
-		return nil, agent.Pause{Action: action}
+		return nil, agent.Pause{Action: action, Terms: new(t.Terms())}
 	}
 	root := t.root()
 	root.asking.Lock()

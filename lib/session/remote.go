@@ -152,10 +152,6 @@ func (s *Session) keepCarriedTerms() error {
 		p.agents = append(p.agents, terms.Agent)
 	}
 	o.AutoApprove, o.Sandbox, o.Pause = o.AutoApprove || terms.AutoApprove, o.Sandbox || terms.Sandbox, o.Pause || terms.Pause && s.headless()
-	if len(o.EnabledTools) == 0 {
-		o.EnabledTools = terms.EnabledTools
-	}
-	o.DisabledTools, s.ownPrompt = slices.Concat(o.DisabledTools, terms.DisabledTools), cmp.Or(s.ownPrompt, terms.OwnPrompt)
-	s.filter, err = newToolFilter(o.EnabledTools, o.DisabledTools)
-	return err
+	s.ownPrompt = cmp.Or(s.ownPrompt, terms.OwnPrompt)
+	return s.keepToolFilter(terms.EnabledTools, terms.DisabledTools)
 }
