@@ -1,8 +1,8 @@
 package host_test
 
 import (
-	"crypto/rand"
 	"bufio"
+	"crypto/rand"
 	"io"
 	"os"
 	"strings"
