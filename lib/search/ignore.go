@@ -22,6 +22,12 @@ type rule struct {
 	anchored bool // matches the path below the file's folder, not just the name
 }
 
+// namedClasses spells out what git takes within brackets, as in [[:digit:]].
+var namedClasses = strings.NewReplacer(
+	"[:alpha:]", "a-zA-Z", "[:alnum:]", "a-zA-Z0-9", "[:lower:]", "a-z", "[:upper:]", "A-Z",
+	"[:digit:]", "0-9", "[:xdigit:]", "0-9a-fA-F", "[:blank:]", " \t", "[:space:]", " \t\n\r",
+)
+
 func parseRule(line string) (r rule, ok bool) {
 	r.glob = strings.TrimRight(line, " \n")
 	if strings.HasSuffix(r.glob, `\`) && strings.HasPrefix(line[len(r.glob):], " ") {
@@ -34,6 +40,7 @@ func parseRule(line string) (r rule, ok bool) {
 	r.glob, r.dirOnly = strings.CutSuffix(r.glob, "/")
 	r.anchored = strings.Contains(r.glob, "/")
 	r.glob = strings.TrimPrefix(r.glob, "/")
+	r.glob = namedClasses.Replace(r.glob)
 	// For git, "a/**" does not match a itself, and braces are plain characters.
 	if strings.HasSuffix(r.glob, "/**") {
 		r.glob += "/*"

@@ -49,7 +49,7 @@ func TestFilesAgreesWithGit(t *testing.T) {
 		text = pick("", "", "\ufeff")
 		for range r.Intn(4) {
 			text += pick("", "", "!") + pick("", "", "/", "a/", "**/", "*/", "a/**/", "b/") +
-				pick("a", "b", "x", "*", "**", "*.o", "?", "[ab]", "[!a]", "x*", ".*", "{x}", "#x", `\#x`, `\!x`, `x\ `, "é[0-9]") +
+				pick("a", "b", "x", "*", "**", "*.o", "?", "[ab]", "[!a]", "x*", ".*", "{x}", "#x", `\#x`, `\!x`, `x\ `, "é[0-9]", "é[[:digit:]]", "[![:lower:]]*") +
 				pick("", "", "", "/", "/**", "/*", "  ") + pick("\n", "\r\n")
 		}
 		return text
