@@ -48,19 +48,10 @@ type Agent struct {
 func (a *Agent) Check() *config.BadValue {
 	return cmp.Or(
 		config.OneOf(string(a.Mode), modes, "mode"),
-		checkPatterns(a.EnabledTools, "enabled_tools"),
-		checkPatterns(a.DisabledTools, "disabled_tools"),
+		config.CheckPatterns(a.EnabledTools, "enabled_tools"),
+		config.CheckPatterns(a.DisabledTools, "disabled_tools"),
 		a.Tools.Check(),
 	)
-}
-
-func checkPatterns(patterns []string, key string) *config.BadValue {
-	for _, pattern := range patterns {
-		if _, err := config.ParsePattern(pattern); err != nil {
-			return &config.BadValue{Key: []string{key}, Problem: err.Error(), Hint: config.PatternHint}
-		}
-	}
-	return nil
 }
 
 func builtinAgents() []Agent {

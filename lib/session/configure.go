@@ -54,6 +54,9 @@ func (s *Session) keepSandbox() {
 func (s *Session) chooseAgent() error {
 	cfg, agents := s.project.config, s.project.agents
 	wanted, err := policy.Find(agents, cmp.Or(s.options.Agent, cfg.DefaultAgent))
+	if err != nil && s.options.Agent == "" {
+		err = cfg.Blame(err, "default_agent")
+	}
 	kept, gone := policy.Find(agents, s.record.Agent)
 	switch {
 	case err != nil && (s.options.Agent != "" || s.record.Agent == "" || gone != nil):
