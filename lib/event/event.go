@@ -74,8 +74,12 @@ type Setup struct {
 type Change struct {
 	Path    string `json:"path"` // absolute, with links resolved
 	Created bool   `json:"created,omitempty"`
-	Before  []byte `json:"before,omitempty"`
-	// Withheld means that Before held a provider key and was not stored.
+	// Before is the old content without the Head and Tail bytes that the new one shares with it.
+	Before []byte `json:"before,omitempty"`
+	Head   int    `json:"head,omitempty"`
+	Tail   int    `json:"tail,omitempty"`
+	Was    string `json:"was,omitempty"` // digest of the old content, if Before is not all of it
+	// Withheld means that the old content held a provider key and was not stored.
 	Withheld bool   `json:"withheld,omitempty"`
 	After    string `json:"after"` // digest of the new content; "" if the file was removed
 }

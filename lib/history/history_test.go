@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"agentutils/lib/event"
@@ -56,8 +57,8 @@ func (c *conversation) prompt() int64 {
 
 // write has the model write a file. With crash, the process dies once the change is stored.
 func (c *conversation) write(name, content string, crash bool) {
-	w := tool.Workspace{Dir: c.dir, BeforeWrite: func(change event.Change) error {
-		if c.must(c.store(&event.Event{Type: event.TypeChange, Change: &change})); crash {
+	w := tool.Workspace{Dir: c.dir, BeforeWrite: func(path string, before, after safefile.Content) error {
+		if c.must(c.store(&event.Event{Type: event.TypeChange, Change: new(NewChange(path, before, after))})); crash {
 			return errors.New("killed")
 		}
 		return nil
@@ -156,6 +157,29 @@ func TestRandomHistories(t *testing.T) {
 	}
 	if restored < 100 || skipped < 30 {
 		t.Errorf("only %d files were restored and %d skipped", restored, skipped)
+	}
+}
+
+func TestSmallEditsOfALargeFileStaySmall(t *testing.T) {
+	r, c := rand.New(rand.NewSource(1)), newConversation(t)
+	text := strings.Repeat("abab\n", 2000)
+	c.meddle("f", text)
+	texts := map[int64]string{}
+	for range 50 {
+		texts[c.prompt()] = text
+		at := r.Intn(len(text) - 9)
+		text = text[:at] + "babab\n"[:r.Intn(7)] + text[at+r.Intn(9):]
+		c.write("f", text, false)
+		if change := c.log[len(c.log)-1].Change; change != nil && len(change.Before) > 8 {
+			t.Fatalf("an edit of at most 8 bytes stored %d", len(change.Before))
+		}
+	}
+	for _, to := range r.Perm(len(c.log)) {
+		if want, isPrompt := texts[int64(to)]; isPrompt {
+			if c.rewind(int64(to), true); c.files()["f"] != want {
+				t.Fatalf("the file is not as it was at entry %d", to)
+			}
+		}
 	}
 }
 

@@ -59,24 +59,20 @@ func planFile(path string, changes []*event.Change) (File, error) {
 	if err != nil {
 		return File{}, err
 	}
-	file := File{Path: path, Remove: changes[0].Created, now: now, then: before(changes[0])}
-	if now.Equal(file.then) {
+	file, found := File{Path: path, Remove: changes[0].Created, now: now, then: now}, now.Digest()
+	if found == digestBefore(changes[0]) {
 		return file, nil
 	}
-	found := now.Digest()
 	for _, change := range slices.Backward(changes) {
-		// A change is stored before it is made, so it may also never have happened.
-		earlier := before(change).Digest()
-		if found != change.After && found != earlier {
+		switch earlier := digestBefore(change); found {
+		case earlier: // a change is stored before it is made, so it may never have happened
+		case change.After:
+			file.then, found = undo(change, file.then.Bytes), earlier
+		default:
 			return File{}, errForeign
 		}
-		found = earlier
 	}
 	return file, nil
-}
-
-func before(change *event.Change) safefile.Content {
-	return safefile.Content{Exists: !change.Created, Bytes: change.Before}
 }
 
 func subagents(log event.Log) (started int) {

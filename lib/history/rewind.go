@@ -21,8 +21,7 @@ func Rewind(log event.Log, to int64, files bool, store func(...*event.Event) err
 	// The changes come after the rewind, so that going back to just before it undoes them.
 	events := []*event.Event{{Type: event.TypeRewind, Rewind: &event.Rewind{To: to}}}
 	for _, file := range plan.Restore {
-		change := &event.Change{Path: file.Path, Created: !file.now.Exists, Before: file.now.Bytes, After: file.then.Digest()}
-		events = append(events, &event.Event{Type: event.TypeChange, Change: change})
+		events = append(events, &event.Event{Type: event.TypeChange, Change: new(NewChange(file.Path, file.now, file.then))})
 	}
 	if err := store(events...); err != nil {
 		return Restoration{}, err

@@ -35,7 +35,7 @@ func overwrite(file *os.File, from Content, to []byte) (whole bool, err error) {
 	if err := expect(file.Name(), from); err != nil {
 		return true, err
 	}
-	same := sharedStart(from.Bytes, to)
+	same := SharedStart(from.Bytes, to)
 	if err := put(file, to, same); err != nil {
 		undoErr := put(file, from.Bytes, same)
 		return undoErr == nil, err
@@ -54,7 +54,8 @@ func put(file *os.File, content []byte, has int) error {
 	return file.Sync()
 }
 
-func sharedStart(a, b []byte) (length int) {
+// SharedStart returns how many bytes at the start of a and b are the same.
+func SharedStart(a, b []byte) (length int) {
 	for length < min(len(a), len(b)) && a[length] == b[length] {
 		length++
 	}
@@ -84,7 +85,7 @@ func mend(path string, old Content, nextPath, digest string) bool {
 	}
 	// A cut-off write leaves the start of the new content over the old.
 	next, _ := Read(nextPath)
-	written := sharedStart(now.Bytes, next.Bytes)
+	written := SharedStart(now.Bytes, next.Bytes)
 	if next.Digest() != digest || !bytes.Equal(now.Bytes[written:], old.Bytes[min(written, len(old.Bytes)):]) {
 		return false
 	}
@@ -93,5 +94,5 @@ func mend(path string, old Content, nextPath, digest string) bool {
 		return false
 	}
 	defer file.Close()
-	return put(file, old.Bytes, sharedStart(now.Bytes, old.Bytes)) == nil
+	return put(file, old.Bytes, SharedStart(now.Bytes, old.Bytes)) == nil
 }

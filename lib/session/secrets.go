@@ -9,7 +9,9 @@ import (
 
 	"agentutils/lib/config"
 	"agentutils/lib/event"
+	"agentutils/lib/history"
 	"agentutils/lib/llm"
+	"agentutils/lib/safefile"
 	"agentutils/lib/shell"
 	"agentutils/lib/tool"
 )
@@ -99,8 +101,9 @@ func (s *Session) coveredSecrets() func() []string {
 }
 
 // storeChange logs a file's old content where a rewind will look for it.
-func (s *Session) storeChange(change event.Change) error {
-	if s.redactor.finds(change.Before) {
+func (s *Session) storeChange(path string, before, after safefile.Content) error {
+	change := history.NewChange(path, before, after)
+	if s.redactor.finds(before.Bytes) { // the part that differs may be most of a key
 		change.Before, change.Withheld = nil, true
 	}
 	return s.root().conversation.Add(event.Event{Type: event.TypeChange, Change: &change})

@@ -9,7 +9,6 @@ import (
 	"unicode"
 
 	"agentutils/lib/config"
-	"agentutils/lib/event"
 	"agentutils/lib/plaintext"
 	"agentutils/lib/safefile"
 )
@@ -126,13 +125,12 @@ func keepsAll(before, after string) bool {
 }
 
 func (w *Workspace) apply(file target, c change) (Output, error) {
-	digest := c.after.Digest()
 	output := Output{Text: c.report, Diff: c.diff}
 	if c.after.Equal(c.before) {
 		output.Text = file.name + " already holds this; nothing changed."
 	} else {
 		if w.BeforeWrite != nil {
-			if err := w.BeforeWrite(event.Change{Path: file.real, Created: !c.before.Exists, Before: c.before.Bytes, After: digest}); err != nil {
+			if err := w.BeforeWrite(file.real, c.before, c.after); err != nil {
 				return Output{}, err
 			}
 		}
@@ -141,7 +139,7 @@ func (w *Workspace) apply(file target, c change) (Output, error) {
 		}
 	}
 	if c.known {
-		output.Seen = w.markSeen(file, digest)
+		output.Seen = w.markSeen(file, c.after.Digest())
 	}
 	return output, nil
 }

@@ -27,7 +27,7 @@ type Workspace struct {
 	// called for every file that grep walks past, from several goroutines.
 	Hidden func(path string) bool
 	// BeforeWrite, if set, stores a change before it is made. On an error nothing is written.
-	BeforeWrite func(event.Change) error
+	BeforeWrite func(path string, before, after safefile.Content) error
 
 	mu    sync.Mutex
 	seen  map[string]string    // the digest of each file that was shown whole

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"agentutils/lib/event"
+	"agentutils/lib/history"
+	"agentutils/lib/safefile"
 )
 
 // desk is a workspace in a scratch folder.
@@ -26,8 +28,8 @@ func newDesk(t testing.TB) *desk {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	d := &desk{t: t}
 	d.must(err)
-	d.Workspace = &Workspace{Dir: dir, BeforeWrite: func(c event.Change) error {
-		d.changes = append(d.changes, c)
+	d.Workspace = &Workspace{Dir: dir, BeforeWrite: func(path string, before, after safefile.Content) error {
+		d.changes = append(d.changes, history.NewChange(path, before, after))
 		return nil
 	}}
 	return d

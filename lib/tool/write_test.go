@@ -89,11 +89,11 @@ func TestChangeIsStoredBeforeItIsMade(t *testing.T) {
 		t.Errorf("the diff is %q", diff)
 	}
 	real := d.path("deep/er/real")
-	want := []event.Change{{Path: real, Created: true, After: safefile.Digest([]byte("a\n"))}, {Path: real, Before: []byte("a\n"), After: safefile.Digest([]byte("b\n"))}}
+	want := []event.Change{{Path: real, Created: true, After: safefile.Digest([]byte("a\n"))}, {Path: real, Before: []byte("a"), Tail: 1, Was: safefile.Digest([]byte("a\n")), After: safefile.Digest([]byte("b\n"))}}
 	if !reflect.DeepEqual(d.changes, want) {
 		t.Errorf("got %+v", d.changes)
 	}
-	d.BeforeWrite = func(event.Change) error { return errors.New("the disk is full") }
+	d.BeforeWrite = func(string, safefile.Content, safefile.Content) error { return errors.New("the disk is full") }
 	d.fails("edit", editOf("b", "c"), "disk is full")
 	d.holds("deep/er/real", "b\n")
 	d.fails("write", with{"path": "deep", "content": ""}, "is a folder")
