@@ -98,6 +98,9 @@ func (r *Runner) Run(ctx context.Context, command Command) (Result, error) {
 		j.stop()
 		return r.report(j), context.Cause(ctx)
 	}
+	if j.timedOut.Load() { // the shell may have gone before a program that is still cleaning up
+		j.wait(ctx, j.abandoned, 0)
+	}
 	j.wait(ctx, j.ended, stragglerGrace)
 	result := r.report(j)
 	go r.keepSpare(command)

@@ -136,6 +136,14 @@ func TestTimeoutEndsEvenWhatIgnoresSIGTERM(t *testing.T) {
 	}
 }
 
+func TestTimeoutWaitsForAProgramThatOutlivesItsShell(t *testing.T) {
+	r := newRunner(t)
+	got, err := r.Run(t.Context(), Command{Line: `sh -c "trap '' TERM; sleep 600"`, Timeout: 300 * time.Millisecond})
+	if err != nil || !got.TimedOut || got.Job != 0 || len(r.owner.commands().processes()) > 0 {
+		t.Fatal(got, err)
+	}
+}
+
 func TestCancelKeepsOutputAndLetsTheCommandCleanUp(t *testing.T) {
 	r := newRunner(t)
 	ctx, cancel := context.WithCancel(t.Context())
