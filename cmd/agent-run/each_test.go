@@ -96,6 +96,7 @@ func TestARerunGoesOnWithAPausedItem(t *testing.T) {
 	const batch = "seq 3 | agent-run --each {{.}} --agent ask --on-approval pause --session job"
 	ids := strings.Split(column(w.Sh(batch).Exits(4).Says("run the batch again"), "session"), "|")
 	w.Run("agent-session", "approve", ids[0], ids[1]).Exits(0)
+	equal(t, "what ps lists", column(w.Run("agent-session", "ps"), "id"), ids[2])
 	w.Run("agent-run", "--resume", ids[1]).Exits(0)
 	out := w.Sh(batch).Exits(4)
 	equal(t, "stop reasons", column(out, "stopReason"), "done|done|paused")

@@ -115,13 +115,16 @@ func (d Desk) rows(others []*vendor) ([]Row, error) {
 	if err != nil {
 		return nil, err
 	}
-	sessions, err := d.Store.List(store.Filter{Unended: true, Hidden: true})
+	sessions, err := d.Store.List(store.Filter{Unended: true, Hidden: true, Subagents: true})
 	if err != nil {
 		return nil, err
 	}
 	var rows []Row
 	hosted := map[string]bool{} // other vendors' ids
 	for _, s := range sessions {
+		if s.Subagent && s.Activity != store.Ended { // only a batch's item ends with a call that waits
+			continue
+		}
 		row := d.describe(s, slices.Contains(withMail, s.ID))
 		if row.Activity == store.Ended || s.Activity == store.Ended && row.Status == store.Active && s.Awaiting == "" {
 			continue
