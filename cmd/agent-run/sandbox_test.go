@@ -79,6 +79,18 @@ func TestHidingSecretsLeavesOrdinaryWorkAlone(t *testing.T) {
 	w.Sh("git log -1 --format=%s").Prints("moved")
 }
 
+func TestGitWorksBesideSecretFiles(t *testing.T) {
+	w := secretsWorld(t)
+	w.Write(".gitattributes", "*.pem text eol=crlf\n")
+	w.Sh("rm testdata/sample.pem && git checkout testdata && git update-index --split-index").Exits(0)
+	w.Write("server.key", "hunter2\n")
+	result := callScript(w, llmtest.Bash("git diff --exit-code && echo clean"), llmtest.Bash("git add -A"), llmtest.Bash("git add -A -- ':!server.key'"))
+	w.Run("agent-run", "go", "--sandbox").Exits(0)
+	equal(t, "the diff", result(0), "clean\n")
+	contains(t, result(1), "server.key", "Leave that file out")
+	w.Sh("git diff --cached --name-only").Prints(".gitattributes")
+}
+
 func TestOurCommandsSayThatTheSandboxHidesTheState(t *testing.T) {
 	w := sandboxWorld(t)
 	result := callScript(w, llmtest.Bash("agent-session search flaky"))

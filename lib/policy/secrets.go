@@ -74,17 +74,26 @@ func (known gitIndexes) keepsToItself(file string) bool {
 	if _, found := known[gitDir]; !found {
 		known[gitDir] = readIndex(gitDir)
 	}
-	blob := fmt.Appendf(nil, "blob %d\x00%s", len(content.Bytes), content.Bytes)
-	short, long := sha1.Sum(blob), sha256.Sum256(blob)
-	return !bytes.Contains(known[gitDir], short[:]) && !bytes.Contains(known[gitDir], long[:])
+	// Git may have changed the line ends when it checked the file out.
+	return !hasBlob(known[gitDir], content.Bytes) && !hasBlob(known[gitDir], bytes.ReplaceAll(content.Bytes, []byte("\r\n"), []byte("\n")))
 }
 
-func readIndex(gitDir string) []byte {
-	if info, err := os.Lstat(gitDir + "/index"); err != nil || !info.Mode().IsRegular() {
-		return nil
+func hasBlob(index, content []byte) bool {
+	blob := fmt.Appendf(nil, "blob %d\x00%s", len(content), content)
+	short, long := sha1.Sum(blob), sha256.Sum256(blob)
+	return bytes.Contains(index, short[:]) || bytes.Contains(index, long[:])
+}
+
+// readIndex joins the parts of an index, which git may have split. Without them, files are covered.
+func readIndex(gitDir string) (index []byte) {
+	entries, _ := os.ReadDir(gitDir)
+	for _, entry := range entries {
+		if name := entry.Name(); entry.Type().IsRegular() && (name == "index" || strings.HasPrefix(name, "sharedindex.")) {
+			part, _ := safefile.Read(filepath.Join(gitDir, name))
+			index = append(index, part.Bytes...)
+		}
 	}
-	index, _ := safefile.Read(gitDir + "/index") // without it, files are covered
-	return index.Bytes
+	return index
 }
 
 // Covered lists the secret files that the sandbox keeps commands from just now.

@@ -30,6 +30,7 @@ const (
 	sandboxAdvice = "the sandbox may be the cause: it allows writes only in the workspace and $TMPDIR (not to git's hooks and config), " +
 		"no network or outside sockets, no signals to other commands, and no reading of keys. " +
 		"If the command needs more, call it again with unconfined: true, which asks for approval"
+	hiddenFromGitAdvice = "git met a secret file that the sandbox hides. Leave that file out, as in git diff -- ':!.env', or name the files that you mean"
 )
 
 type bashArguments struct {
@@ -146,7 +147,11 @@ func commandOutput(result shell.Result) Output {
 	case result.Output == "" && result.ExitCode == 0:
 		notes = append(notes, "no output")
 	}
-	if result.Confined && looksBlocked(result) {
+	switch {
+	case !result.Confined:
+	case reports(result, ": can only add regular files", ": unsupported file type\nfatal: "):
+		notes = append(notes, hiddenFromGitAdvice)
+	case looksBlocked(result):
 		notes = append(notes, sandboxAdvice)
 	}
 	return noted(result, result.ExitCode != 0, notes...)
@@ -165,14 +170,17 @@ func noted(result shell.Result, failed bool, notes ...string) Output {
 
 // looksBlocked goes by what programs print, since the kernel does not tell us what it refused.
 func looksBlocked(result shell.Result) bool {
+	return reports(result,
+		"Permission denied", "permission denied", "not permitted", "-only file system", "resource busy",
+		"EACCES", "EPERM", "EROFS", "EAI_AGAIN", "ENOTFOUND",
+		"not resolve", "name resolution", "to connect", "is unreachable")
+}
+
+// reports says whether a command printed one of the signs of a failure.
+func reports(result shell.Result, signs ...string) bool {
 	output := result.Output
 	if result.ExitCode == 0 { // a pipeline into tail hides a failure, but leaves it near the end
 		output = plaintext.Tail(output, 1<<10)
 	}
-	return slices.ContainsFunc([]string{
-		"Permission denied", "permission denied", "not permitted", "-only file system", "resource busy",
-		"EACCES", "EPERM", "EROFS", "EAI_AGAIN", "ENOTFOUND",
-		"not resolve", "name resolution", "to connect", "is unreachable",
-		"can only add regular files", "unsupported file type", // git, of a hidden file
-	}, func(sign string) bool { return strings.Contains(output, sign) })
+	return slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(output, sign) })
 }
