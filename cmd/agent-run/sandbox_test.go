@@ -91,6 +91,12 @@ func TestGitWorksBesideSecretFiles(t *testing.T) {
 	w.Sh("git diff --cached --name-only").Prints(".gitattributes")
 }
 
+func TestAFailedCheckSaysThatItWasConfined(t *testing.T) {
+	w := secretsWorld(t)
+	callScript(w)
+	w.Run("agent-run", "go", "--sandbox", "--check", "cat .env").Exits(5).Says("fails with exit 1 in the sandbox")
+}
+
 func TestOurCommandsSayThatTheSandboxHidesTheState(t *testing.T) {
 	w := sandboxWorld(t)
 	result := callScript(w, llmtest.Bash("agent-session search flaky"))

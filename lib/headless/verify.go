@@ -83,5 +83,8 @@ func (r *run) runCheck(ctx context.Context, s *session.Session) (failure, output
 	case result.ExitCode != 0:
 		failure = fmt.Sprintf("fails with exit %d", result.ExitCode)
 	}
+	if failure != "" && result.Confined { // it may well pass for one who runs it by hand
+		failure += " in the sandbox"
+	}
 	return failure, result.Output, nil
 }
