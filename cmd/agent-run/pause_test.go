@@ -45,3 +45,9 @@ func TestAPausedRunKeepsItsLimitsUnlessTheyAreReplaced(t *testing.T) {
 		equal(t, name, column(out, "stopReason"), c.want)
 	}
 }
+
+func TestAPauseThatCouldNeverGoOnIsRefusedAtTheStart(t *testing.T) {
+	w, _ := scripted(t, llmtest.Bash("touch one"))
+	w.Config("[session_logging]\nenabled = false\n")
+	w.Run("agent-run", "go", "--on-approval", "pause").Exits(1).Says("session logging is off")
+}

@@ -144,12 +144,16 @@ func (s *Session) create(ctx context.Context, record store.Session, dir string) 
 	if err := s.configure(ctx, dir); err != nil {
 		return err
 	}
+	s.record.Unlogged = !config.On(s.project.config.SessionLogging.Enabled, true)
+	if s.record.Unlogged && s.options.Pause {
+		return fault.New(fault.Usage, "--on-approval pause cannot store a call while session logging is off").
+			Hint("set enabled = true under [session_logging] in %s", s.paths.File())
+	}
 	if s.ownership, err = s.store.Own(record.ID); err != nil {
 		return err
 	}
 	s.describe(&s.record)
 	s.record.Activity = s.activity
-	s.record.Unlogged = !config.On(s.project.config.SessionLogging.Enabled, true)
 	if err := s.store.Create(&s.record); err != nil {
 		return err
 	}
