@@ -46,6 +46,9 @@ func parseSchema(path, text string) (*schema, error) {
 		}
 		return nil, fault.New(fault.Usage, "%s: not a JSON Schema: %w", path, err).Hint(schemaHint)
 	}
+	if strings.HasSuffix(parsed.Schema, "draft-07/schema") { // as common as the spelling that the library knows
+		parsed.Schema += "#"
+	}
 	resolved, err := parsed.Resolve(nil)
 	if err == nil {
 		err = checkUsable(&parsed)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -32,6 +33,10 @@ func checkUsable(parsed *jsonschema.Schema) error {
 			if !slices.Contains([]string{"", "object", "array", "string", "number", "integer", "boolean", "null"}, name) {
 				return fmt.Errorf("%q is not a JSON type", name)
 			}
+		}
+		// The library divides in binary, so for 0.01 it would refuse 19.99, and the model would round to please it.
+		if step := p.MultipleOf; step != nil && math.Mod(*step, 1.0/1024) != 0 {
+			return fmt.Errorf("multipleOf %v cannot be checked exactly; remove it, or ask for a whole number", *step)
 		}
 		if ref := cmp.Or(p.Ref, p.DynamicRef); ref != "" && len(o.targets(p, ref)) == 0 {
 			return fmt.Errorf("the reference %s leads nowhere", ref)
