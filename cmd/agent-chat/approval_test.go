@@ -52,6 +52,15 @@ func TestDraftSurvivesAnApproval(t *testing.T) {
 	term.answer("\r").sees("done", "› my draft")
 }
 
+func TestASelectionHidesNoChoice(t *testing.T) {
+	term := newTerminal(t, llmtest.Bash("touch a"), llmtest.Use("ask_user", `{"question":"Many?","multiple":true,"choices":["red","green","blue"]}`))
+	term.start("go").answer("no").sees("❯ 4. Reject")
+	if text := term.text(); !strings.Contains(text, "1. Approve once") {
+		t.Fatalf("the first choices are gone:\n%s", text)
+	}
+	term.press("Enter").sees("Many?").answer("3").sees("[x] 3. blue", "1. red")
+}
+
 func TestQuestions(t *testing.T) {
 	const choices = `"choices":["red","green","blue"]`
 	term := newTerminal(t,

@@ -67,10 +67,11 @@ func (f *Form) buildList() {
 		lines := style.Plain.Wrap(plaintext.Line(choice, maxChoiceLength), room-len(number))
 		options = append(options, huh.NewOption(strings.Join(style.Hang(number, style.Pad("", len(number)), lines), "\n"), i))
 	}
+	// The value goes last: given first, it scrolls the choices before it out of sight.
 	if f.Multiple {
-		f.list = themed(huh.NewMultiSelect[int]().Value(&f.Chosen).Options(options...))
+		f.list = themed(huh.NewMultiSelect[int]().Options(options...).Value(&f.Chosen))
 	} else {
-		f.list = themed(huh.NewSelect[int]().Value(&f.Choice).Options(options...))
+		f.list = themed(huh.NewSelect[int]().Options(options...).Value(&f.Choice))
 	}
 }
 
