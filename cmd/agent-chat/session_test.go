@@ -17,12 +17,14 @@ func TestNeedsATerminal(t *testing.T) {
 }
 
 func TestFirstRun(t *testing.T) {
-	term := newTerminal(t, llmtest.Reply{Status: 401}, say("OK"), say("hello there"))
+	term := newTerminal(t, llmtest.Reply{Status: 401}, llmtest.Reply{Status: 401}, say("OK"), say("hello there"))
 	term.Env = slices.DeleteFunc(term.Env, func(v string) bool {
 		return strings.HasPrefix(v, "OPENAI_API_KEY") || strings.HasPrefix(v, "AGENT_MODEL")
 	})
 	term.launch("hi")
-	term.sees("Which provider?").write("9").sees("Where is it?").enter(term.model.URL + "/v1").enter("m").enter("wrong-key-123").sees("nothing was saved")
+	term.sees("Which provider?").write("9").sees("Where is it?").enter("").enter(term.model.URL + "/v1").enter("wrong-key-123").enter("m").sees("nothing was saved")
+	term.sees("❯ 9. another").enter("").sees("URL: " + term.model.URL).enter("").enter("other-key-123").sees("Model: m").enter("2")
+	term.seesTimes("nothing was saved", 2).told(1, `"model":"m2"`)
 	if term.Exists("~/agent/config.toml") {
 		t.Fatal("a refused key was saved")
 	}
@@ -32,7 +34,7 @@ func TestFirstRun(t *testing.T) {
 	})
 	term.sees("Paste your openai").enter(" right-key-123 ").sees("hello there").seesTimes("right-key", 0)
 	info, err := os.Stat(term.Path("~/agent/keys/openai"))
-	if key := term.request(2).Header.Get("Authorization"); key != "Bearer right-key-123" || err != nil || info.Mode().Perm() != 0o600 {
+	if key := term.request(3).Header.Get("Authorization"); key != "Bearer right-key-123" || err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("sent %q, stored as %v, %v", key, info, err)
 	}
 	term.Run("agent-run", "again").Exits(0)

@@ -18,14 +18,18 @@ import (
 const ownProvider = "custom"
 
 // account is what the first run asks for.
-type account struct{ provider, baseURL, model, key string }
+type account struct {
+	choice                        int // in the list of providers
+	provider, baseURL, model, key string
+}
 
 // firstRun sets up a provider, asking again until one answers.
 func (c *chat) firstRun() error {
 	c.transcript.print(paragraph, style.Plain.Wrap("Welcome. The agent needs a model, and none is set up yet.", c.transcript.width())...)
+	var a account
 	for {
-		a, given := c.askForAccount()
-		if !given {
+		var given bool
+		if a, given = c.askForAccount(a); !given {
 			return errLeft
 		}
 		err := c.work(job{label: "Checking " + a.provider}, func(ctx context.Context) error { return a.checkAndSave(ctx, c.paths) })
@@ -38,9 +42,10 @@ func (c *chat) firstRun() error {
 	}
 }
 
-func (c *chat) askForAccount() (a account, given bool) {
+// askForAccount starts from the answers that last failed, if any, so that only the wrong one needs typing.
+func (c *chat) askForAccount(last account) (a account, given bool) {
 	builtins := llm.Builtins()
-	providers := &dialog.Form{Title: "Which provider?"}
+	providers := &dialog.Form{Title: "Which provider?", Choice: last.choice}
 	for _, builtin := range builtins {
 		providers.Choices = append(providers.Choices, builtin.Name)
 	}
@@ -48,27 +53,31 @@ func (c *chat) askForAccount() (a account, given bool) {
 	if !c.ask(providers) {
 		return a, false
 	}
+	a = account{choice: providers.Choice, provider: ownProvider}
+	keyTitle := "Paste its API key, or leave this empty if it needs none."
+	if a.choice < len(builtins) {
+		a.provider, a.model = builtins[a.choice].Name, builtins[a.choice].DefaultModel
+		keyTitle = "Paste your " + a.provider + " API key. It goes in a file that only you can read."
+	}
+	again := a.provider == last.provider
+	if again {
+		a.baseURL, a.model = last.baseURL, last.model
+	}
 	line := func(into *string, title, label string, secret bool) bool {
-		form := &dialog.Form{Title: title, TextLabel: label, Secret: secret}
+		form := &dialog.Form{Title: title, TextLabel: label, Text: *into, Secret: secret, NeedsText: !secret}
 		accepted := c.ask(form)
 		*into = strings.TrimSpace(form.Text)
 		return accepted
 	}
-	var builtin llm.Builtin
-	if providers.Choice < len(builtins) {
-		builtin = builtins[providers.Choice]
-		a.provider, a.model = builtin.Name, builtin.DefaultModel
-	} else if a.provider = ownProvider; !line(&a.baseURL, "Where is it? For example http://127.0.0.1:8080/v1", "URL", false) {
+	if a.provider == ownProvider && !line(&a.baseURL, "Where is it? For example http://127.0.0.1:8080/v1", "URL", false) {
 		return a, false
 	}
-	if a.model == "" && !line(&a.model, "Which model, as the server names it?", "Model", false) {
+	if !line(&a.key, keyTitle, "Key", true) {
 		return a, false
 	}
-	switch {
-	case a.provider == ownProvider:
-		return a, line(&a.key, "Paste its API key, or leave this empty if it needs none.", "Key", true)
-	case builtin.KeyVariable != "":
-		return a, line(&a.key, "Paste your "+a.provider+" API key. It goes in a file that only you can read.", "Key", true)
+	if a.model == "" || again { // the account may lack the default model
+		given = line(&a.model, "Which model, as the server names it?", "Model", false)
+		return a, given
 	}
 	return a, true
 }
