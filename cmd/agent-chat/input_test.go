@@ -97,6 +97,14 @@ func TestAClosedTerminalKeepsWhatTheEditorSaved(t *testing.T) {
 	term.start().sees("› long thoughts")
 }
 
+func TestWhatTheEditorSavedIsKeptIfItCannotBeRead(t *testing.T) {
+	term := newTerminal(t)
+	term.program("my-editor", `printf 'caf\351 thoughts' >"$1"; echo "$1" >edited`)
+	term.Env = append(term.Env, "EDITOR=my-editor")
+	term.start().write("begun").press("C-g").sees("0xE9", "› begun")
+	term.Sh(`cat "$(cat edited)"`).Exits(0).Prints("thoughts")
+}
+
 func TestSuspend(t *testing.T) {
 	term := newTerminal(t)
 	term.shell("exec bash --norc")

@@ -36,17 +36,17 @@ func (c *chat) editDraft() error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(file.Name())
 	_, err = file.WriteString(c.draft.Text())
 	if err := errors.Join(err, file.Close()); err != nil {
-		return err
+		return errors.Join(err, os.Remove(file.Name()))
 	}
 	failed := c.openEditor(file.Name()) // what it saved counts all the same: the terminal may have been closed
 	text, err := plaintext.ReadFile(file.Name(), session.MaxPromptBytes)
-	if err == nil {
-		c.draft.Set(strings.TrimRight(text, "\n"))
+	if err != nil {
+		return fault.New(fault.Usage, "%w", err).Hint("the draft is as it was, and what you saved stays in that file")
 	}
-	return cmp.Or(failed, err)
+	c.draft.Set(strings.TrimRight(text, "\n"))
+	return cmp.Or(failed, os.Remove(file.Name()))
 }
 
 func (c *chat) pasteImage(string) error {
