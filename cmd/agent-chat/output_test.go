@@ -68,6 +68,14 @@ func TestARunningCommandShowsItsLatestLines(t *testing.T) {
 	term.sees("▌ 1015").seesTimes("1017", 1)
 }
 
+func TestACommandsColoursAndMetersLeaveOnlyText(t *testing.T) {
+	term := newTerminal(t, llmtest.Bash("sh build"), say("the end"))
+	term.Write("build", `printf '\033[1;32mPASS\033[0m one\n\033[?25l10%%\r\033[K100%%\n'; until rm go 2>/dev/null; do sleep 0.05; done; exit 3`)
+	term.start("--yolo", "run it").sees("  PASS one\n  100%\n").Write("go", "")
+	term.sees("the end").idle().sees("  PASS one\n  100%\n  [exit code 3]").Write("go", "")
+	term.enter("!sh build").sees("▌ PASS one\n▌ 100%\n")
+}
+
 func TestNoColor(t *testing.T) {
 	term := newTerminal(t, llmtest.Reply{Text: "# Hi `x`\n```go\nfunc f()\n```", Calls: []llmtest.Call{{Name: "write", Arguments: `{"path":"a","content":"b"}`}}})
 	term.Env = append(term.Env, "NO_COLOR=1")

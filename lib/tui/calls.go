@@ -45,6 +45,9 @@ func (t *transcript) result(m *event.Message) {
 	}
 	mark, outcome, body := style.Good.Paint("•"), "", []string(nil)
 	output, width := strings.Trim(m.Content, "\n"), t.width()-2
+	if call.Name == "bash" {
+		output = settled(output)
+	}
 	switch {
 	case m.IsError:
 		mark, body = style.Bad.Paint("✗"), t.failure(output)

@@ -2,6 +2,7 @@ package tui
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -190,7 +191,7 @@ func (t *transcript) head(text string, s style.Style, width, limit int) []string
 
 // shellOutput paints both ends of what the user's command printed. How it went is at the last.
 func (t *transcript) shellOutput(text string, width int) []string {
-	lines := style.Plain.Wrap(overwritten(text), width)
+	lines := style.Plain.Wrap(settled(text), width)
 	hidden := len(lines) - shellHeadLines - shellTailLines
 	if t.detail || hidden <= 1 {
 		return lines
@@ -198,9 +199,12 @@ func (t *transcript) shellOutput(text string, width int) []string {
 	return slices.Replace(lines, shellHeadLines, shellHeadLines+hidden, moreLines(hidden))
 }
 
-// overwritten keeps the last state of each line that a progress meter has redrawn.
-func overwritten(output string) string {
-	lines := strings.Split(output, "\n")
+// decoration matches what some programs print even into a pipe: colours, erasing a line and hiding the cursor.
+var decoration = regexp.MustCompile(`\x1b\[([0-9;:]*[mK]|\?25[hl])`)
+
+// settled is a command's output without its colours, and with the last state of each line that a progress meter has redrawn.
+func settled(output string) string {
+	lines := strings.Split(decoration.ReplaceAllString(output, ""), "\n")
 	for i, line := range lines {
 		line = strings.TrimRight(line, "\r")
 		lines[i] = line[strings.LastIndex(line, "\r")+1:]

@@ -132,7 +132,7 @@ func (c *chat) progressLines(width int) (lines []string) {
 	if c.session == nil {
 		return nil
 	}
-	output := strings.FieldsFunc(overwritten(c.session.Progress()), func(r rune) bool { return r == '\n' })
+	output := strings.FieldsFunc(settled(c.session.Progress()), func(r rune) bool { return r == '\n' })
 	for _, line := range output[max(0, len(output)-maxProgress):] {
 		lines = append(lines, style.Fit("  "+style.Dim.Paint(line), width))
 	}
