@@ -6,12 +6,10 @@ import (
 	"agentutils/lib/llmtest"
 )
 
-func TestAStepThatWouldRefuseRightAnswersIsRefused(t *testing.T) {
-	w, _ := scripted(t, llmtest.Say("19.75"))
+func TestAPriceMeetsAStepOfOneCent(t *testing.T) {
+	w, _ := scripted(t, llmtest.Say("19.995"), llmtest.Say("19.99"))
 	w.Write("cents", `{"multipleOf":0.01}`)
-	w.Run("agent-run", "go", "--schema", "cents").Exits(1).Says("multipleOf 0.01")
-	w.Write("quarters", `{"multipleOf":0.25}`)
-	w.Run("agent-run", "go", "--schema", "quarters").Exits(0).Prints("19.75")
+	equal(t, "stdout", w.Run("agent-run", "go", "--schema", "cents").Exits(0).Stdout, "19.99\n")
 }
 
 func TestDraft7NeedsNoFinalHash(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
@@ -23,6 +24,8 @@ const (
 type schema struct {
 	text     string
 	resolved *jsonschema.Resolved
+	steps    []decimalStep
+	mu       sync.Mutex // held while the steps are aimed at one answer
 }
 
 const schemaHint = `give a JSON Schema (draft 2020-12 or 7) in one file, such as {"type":"object","required":["ok"]}`
@@ -49,6 +52,7 @@ func parseSchema(path, text string) (*schema, error) {
 	if strings.HasSuffix(parsed.Schema, "draft-07/schema") { // as common as the spelling that the library knows
 		parsed.Schema += "#"
 	}
+	steps := guardDecimalSteps(&parsed)
 	resolved, err := parsed.Resolve(nil)
 	if err == nil {
 		err = checkUsable(&parsed)
@@ -58,7 +62,7 @@ func parseSchema(path, text string) (*schema, error) {
 	}
 	var compact bytes.Buffer
 	err = json.Compact(&compact, []byte(text))
-	return &schema{compact.String(), resolved}, err
+	return &schema{text: compact.String(), resolved: resolved, steps: steps}, err
 }
 
 // nesting returns how deep JSON text goes, as far as it is valid.
@@ -91,8 +95,13 @@ func (s *schema) match(answer string) (json.RawMessage, error) {
 	if err := json.Unmarshal([]byte(text), &value); err != nil {
 		return nil, fmt.Errorf("it is not one JSON value: %w", err)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, step := range s.steps {
+		step.aimAt(value)
+	}
 	if err := s.resolved.Validate(value); err != nil {
-		return nil, err
+		return nil, errors.New(strings.ReplaceAll(err.Error(), "<invalid reflect.Value>", "null"))
 	}
 	var compact bytes.Buffer
 	err := json.Compact(&compact, []byte(text))

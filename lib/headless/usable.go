@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"math"
 	"net/url"
 	"slices"
 	"strconv"
@@ -26,17 +25,12 @@ func checkUsable(parsed *jsonschema.Schema) error {
 	if encoded, _ := json.Marshal(known); len(parsed.Extra) > 0 && (string(encoded) == "true" || string(encoded) == "{}") {
 		return errors.New("it has no JSON Schema keyword, so it would accept any answer")
 	}
-	o := outline{draft7: strings.Contains(parsed.Schema, "draft-07"), named: map[string][]*part{}, dynamic: map[string][]*part{}}
-	o.named["#"] = append(o.named["#"], o.add(parsed, &url.URL{}))
+	o := outlineOf(parsed)
 	for _, p := range o.all {
 		for _, name := range append([]string{p.Type}, p.Types...) {
 			if !slices.Contains([]string{"", "object", "array", "string", "number", "integer", "boolean", "null"}, name) {
 				return fmt.Errorf("%q is not a JSON type", name)
 			}
-		}
-		// The library divides in binary, so for 0.01 it would refuse 19.99, and the model would round to please it.
-		if step := p.MultipleOf; step != nil && math.Mod(*step, 1.0/1024) != 0 {
-			return fmt.Errorf("multipleOf %v cannot be checked exactly; remove it, or ask for a whole number", *step)
 		}
 		if ref := cmp.Or(p.Ref, p.DynamicRef); ref != "" && len(o.targets(p, ref)) == 0 {
 			return fmt.Errorf("the reference %s leads nowhere", ref)
@@ -62,6 +56,13 @@ type part struct {
 	inner           map[string]*part // by JSON pointer
 	alongside       []*part          // those of inner that judge the same value
 	following, ends bool
+}
+
+func outlineOf(root *jsonschema.Schema) *outline {
+	o := &outline{draft7: strings.Contains(root.Schema, "draft-07"), named: map[string][]*part{}, dynamic: map[string][]*part{}}
+	top := o.add(root, &url.URL{})
+	o.named["#"] = append(o.named["#"], top)
+	return o
 }
 
 var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")

@@ -1,6 +1,7 @@
 package headless
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -52,5 +53,24 @@ func TestASchemaMayReferToItselfBelowAPropertyOrItem(t *testing.T) {
 		if _, bad := s.match("[[],[[1]]]"); good != nil || bad == nil {
 			t.Errorf("%s: got %v and %v", text, good, bad)
 		}
+	}
+}
+
+func TestPricesAreMultiplesOfACent(t *testing.T) {
+	s, err := load(t, `{"items":{"properties":{"price":{"type":"number","multipleOf":0.01}}}}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for cents := range 3000 {
+		price := fmt.Sprintf("%d.%02d", cents/100, cents%100)
+		if _, err := s.match(`[{"weight":0.001,"price":` + price + `}]`); err != nil {
+			t.Fatalf("%s: %v", price, err)
+		}
+		if _, err := s.match(`[{"price":` + price + `5}]`); err == nil || !strings.Contains(err.Error(), "not a multiple of 0.01") {
+			t.Fatalf("%s5: %v", price, err)
+		}
+	}
+	if _, err := s.match(`[{"price":null}]`); err == nil || !strings.Contains(err.Error(), "type: null has") {
+		t.Fatal(err)
 	}
 }
