@@ -48,7 +48,7 @@ func TestInstalledManualsAndCompletions(t *testing.T) {
 
 	shells := map[string]string{
 		"bash": `. "$SHARE/bash-completion/completions/agent-run"; COMP_WORDS=($LINE); COMP_CWORD=$((${#COMP_WORDS[@]} - 1))
-			_agentutils $COMP_WORDS; eval "printf '%s\n' ${COMPREPLY[*]}"`,
+			_agentutils $COMP_WORDS "${LINE##* }"; eval "printf '%s\n' ${COMPREPLY[*]}"`,
 		"zsh": `compadd() { print -rl -- ${(P)2} }; words=(${=LINE}); CURRENT=$#words; PREFIX=$words[-1]
 			run() { . "$SHARE/zsh/site-functions/_agentutils" }; run`,
 		"fish": `set fish_complete_path $SHARE/fish/vendor_completions.d; complete -C "$LINE"`,
@@ -69,6 +69,12 @@ func TestInstalledManualsAndCompletions(t *testing.T) {
 			}
 		})
 	}
+	t.Run("bash, after a colon", func(t *testing.T) {
+		w.Write("complete", `. "$SHARE/bash-completion/completions/agent-send"
+			COMP_LINE='agent-send shop:\ l' COMP_POINT=${#COMP_LINE} COMP_WORDS=(agent-send shop : '\ l') COMP_CWORD=3
+			_agentutils agent-send '\ l'; echo "${COMPREPLY[@]}"`)
+		equal(t, "what replaces the end", w.Run("bash", "complete").Exits(0).Stdout, "\\ lead\n")
+	})
 	t.Run("man", func(t *testing.T) {
 		clitest.Need(t, "man")
 		for name, want := range map[string]string{"agent-run": "--max-turns N", "agent-session": "--dry-run", "agent-trust": "explain"} {
