@@ -173,7 +173,7 @@ and can be repeated, also while the session runs.
 Example:
   link=$(agent-run --remote build "fix the failing tests")
   agent-session wait "$link" --until ended
-  git diff "$(agent-session pull "$link" --get branch)"`,
+  git diff HEAD "$(agent-session pull "$link" --get branch)"`,
 		Flags: command.ListFlags(),
 		Action: withStore(func(c *cli.Context, st *store.Store) error {
 			refs, err := liveRefs(c, false)
