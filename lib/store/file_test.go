@@ -307,6 +307,21 @@ func TestADamagedEventSpoilsOnlyItsSession(t *testing.T) {
 	check(t, s.Remove(spoilt))
 }
 
+func TestTheLastSessionToEndEmptiesTheWAL(t *testing.T) {
+	dir := t.TempDir()
+	wal, last := filepath.Join(dir, FileName+"-wal"), openAt(t, dir)
+	id := create(t, last, Session{})
+	ownership := must(last.Own(id))
+	check(t, last.Append(id, prompt(strings.Repeat(" ", walLimitAtClose))))
+	if shortRun(t, dir); sizeOf(wal) < walLimitAtClose {
+		t.Fatal("a short run held up a live session to empty the log")
+	}
+	ownership.Release()
+	if check(t, last.Close()); sizeOf(wal) >= walLimitAtClose {
+		t.Fatalf("%d bytes are left", sizeOf(wal))
+	}
+}
+
 func TestTheWALStaysShort(t *testing.T) {
 	dir := t.TempDir()
 	wal := filepath.Join(dir, FileName+"-wal")

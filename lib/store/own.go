@@ -93,7 +93,11 @@ func (o *Ownership) Release() {
 }
 
 // Live reports whether any process, this one included, owns a session. It takes no lock.
-func (s *Store) Live(id string) bool {
+func (s *Store) Live(id string) bool { return s.isLocked(byteOf(id, unix.F_WRLCK)) }
+
+func (s *Store) anyLive() bool { return s.isLocked(&unix.Flock_t{Type: unix.F_WRLCK}) }
+
+func (s *Store) isLocked(lock *unix.Flock_t) bool {
 	s.owners.mu.Lock()
 	defer s.owners.mu.Unlock()
 	if s.owners.probe == nil {
@@ -103,7 +107,6 @@ func (s *Store) Live(id string) bool {
 		}
 		s.owners.probe = probe
 	}
-	lock := byteOf(id, unix.F_WRLCK)
 	return unix.FcntlFlock(s.owners.probe.Fd(), getLock, lock) == nil && lock.Type != unix.F_UNLCK
 }
 

@@ -23,9 +23,10 @@ func (s *Store) boundWAL() {
 	}
 }
 
-// leaveShortWAL keeps the next process's start quick.
+// leaveShortWAL keeps the next process's start quick. While sessions run, that is left
+// to the last of them: a checkpoint would hold them all up.
 func (s *Store) leaveShortWAL() {
-	if sizeOf(s.path+"-wal") >= walLimitAtClose && s.emptyWAL(0) {
+	if sizeOf(s.path+"-wal") >= walLimitAtClose && !s.anyLive() && s.emptyWAL(0) {
 		// The first write to an empty log waits for the disk too. This one changes nothing.
 		_, _ = s.db.Exec(fmt.Sprintf("PRAGMA busy_timeout = 0; PRAGMA application_id = %d", applicationID))
 	}
