@@ -36,7 +36,7 @@ test-race:
 # Unless zod is named, npm gives the server and its SDK different copies, and its schemas lose their descriptions.
 test-tools:
 	npm install --prefix bin/node --no-audit --no-fund --ignore-scripts --save-exact \
-		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/conformance@0.1.13 zod@4.6.7
+		@modelcontextprotocol/server-everything@2026.8.31 @modelcontextprotocol/conformance@0.1.16 zod@4.7.4
 
 # Runs a real local model server, which it downloads the first time.
 test-live:
@@ -44,7 +44,7 @@ test-live:
 
 # Hosts the real Claude Code and Codex, on a scripted model and a private loopback network.
 test-peers:
-	npm install --prefix bin/peers --no-audit --no-fund @anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.4
+	npm install --prefix bin/peers --no-audit --no-fund @anthropic-ai/claude-code@2.1.361 @openai/codex@0.182.0
 	AGENT_TEST_PEERS='$(CURDIR)/bin/peers' go test ./lib/host -run Peers -count=1 -timeout 15m
 
 # Installs the peers the first time. BENCH='-h' lists the options.

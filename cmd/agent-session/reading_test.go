@@ -9,8 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/uuid"
-
 	"agentutils/lib/clitest"
 	"agentutils/lib/event"
 	"agentutils/lib/llmtest"
@@ -103,7 +101,7 @@ func TestLsRecords(t *testing.T) {
 	}
 	r := records[1]
 	uri, err := url.Parse(r.Get("workspace").Str)
-	if err != nil || uri.Scheme != "file" || uri.Path != u.Work || strings.ContainsAny(r.Get("workspace").Str, " #?项") || uuid.Validate(r.Get("id").Str) != nil {
+	if err != nil || uri.Scheme != "file" || uri.Path != u.Work || strings.ContainsAny(r.Get("workspace").Str, " #?项") || !store.IsID(r.Get("id").Str) {
 		t.Errorf("got %s", r)
 	}
 	if got := r.Get("[@keys,title,status,activity,tool,parent]").Raw; got != `[["id","title","status","workspace","updatedAt","name","tool","activity","parent","costUsd"],"fix the \"bug\"","completed","ended","agent",null]` {

@@ -10,8 +10,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"agentutils/lib/config"
 	"agentutils/lib/fault"
 	"agentutils/lib/policy"
@@ -225,7 +223,7 @@ func (d Desk) readmit(ctx context.Context, s store.Session, asked Terms) (Terms,
 
 // bringIn makes a session of a conversation that another vendor's agent had outside.
 func (d Desk) bringIn(id string, unknown error) (store.Session, error) {
-	if uuid.Validate(id) != nil {
+	if !store.IsID(id) {
 		return store.Session{}, unknown
 	}
 	for _, v := range vendors(d.Paths) {

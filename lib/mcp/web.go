@@ -11,6 +11,8 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
+const maxRedirects = 10
+
 // web reaches a server over HTTP.
 type web struct {
 	definition definition
@@ -28,7 +30,13 @@ func newWeb(d definition) (*web, error) {
 }
 
 func (w *web) transport() sdk.Transport {
-	client := &http.Client{Transport: w}
+	// The SDK's own check of redirects would come before RoundTrip's, and not say where they lead.
+	client := &http.Client{Transport: w, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
+		if len(via) > maxRedirects {
+			return errors.New("it keeps redirecting; check its url")
+		}
+		return nil
+	}}
 	if w.definition.sse {
 		return &sdk.SSEClientTransport{Endpoint: w.definition.URL, HTTPClient: client, MaxEventSize: maxMessageBytes}
 	}

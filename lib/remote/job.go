@@ -8,11 +8,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/google/uuid"
-
 	"agentutils/lib/config"
 	"agentutils/lib/event"
 	"agentutils/lib/policy"
+	"agentutils/lib/store"
 )
 
 // Job is what a session was sent to do, and within what bounds. The remote keeps it beside the session.
@@ -80,7 +79,7 @@ func LoadJob(state, id string) (*Job, error) {
 
 // CarriedFlags returns the flags of agent-run that came with the session of that full id, if it is from another machine.
 func CarriedFlags(id string) ([]string, error) {
-	if uuid.Validate(id) != nil {
+	if !store.IsID(id) {
 		return nil, nil
 	}
 	paths, err := config.UserPaths()

@@ -3,14 +3,14 @@ package remote
 import (
 	"cmp"
 	"context"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"agentutils/lib/config"
 	"agentutils/lib/event"
@@ -106,10 +106,17 @@ func (l Link) advance(ctx context.Context, repo repository, tip string) (string,
 	}
 }
 
+// siblingID is the same at every pull, so that a later one finds the sibling again.
+func siblingID(id string) string {
+	digest := sha256.Sum256([]byte(id))
+	digest[6], digest[8] = digest[6]&0x0f|0x80, digest[8]&0x3f|0x80 // a UUID of version 8
+	return uuid.UUID(digest[:16]).String()
+}
+
 // keep stores a log. A copy that has been continued here, or is open, gets a sibling.
 func (l Link) keep(st *store.Store, session store.Session, log event.Log) (string, error) {
 	session.Activity = store.Ended
-	for session.ID = l.ID; ; session.ID = uuid.NewSHA1(uuid.Nil, []byte(session.ID)).String() {
+	for session.ID = l.ID; ; session.ID = siblingID(session.ID) {
 		if _, err := st.Find(session.ID); errors.Is(err, store.ErrNotFound) {
 			return session.ID, st.Import(&session, log)
 		}

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/google/uuid"
-
 	"agentutils/lib/command"
 	"agentutils/lib/config"
 	"agentutils/lib/event"
@@ -59,7 +57,7 @@ func Serve(ctx context.Context) error {
 }
 
 func (s *server) answer(ctx context.Context, q request) error {
-	if s.id = q.ID; uuid.Validate(s.id) != nil {
+	if s.id = q.ID; !store.IsID(s.id) {
 		return fault.New(fault.Usage, "%q is not the id of a session", s.id)
 	}
 	if q.Start != nil {

@@ -8,8 +8,7 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"agentutils/lib/event"
 	"agentutils/lib/fault"
@@ -77,7 +76,13 @@ type Session struct {
 }
 
 // NewID returns a fresh session id.
-func NewID() string { return uuid.NewString() }
+func NewID() string { return uuid.NewV4().String() }
+
+// IsID reports whether text is a whole id, as NewID writes it.
+func IsID(text string) bool {
+	id, err := uuid.Parse(text)
+	return err == nil && id.String() == text
+}
 
 // ShortID returns the prefix of an id that is shown to people.
 func ShortID(id string) string { return plaintext.Head(id, 8) }

@@ -10,11 +10,11 @@ typedef struct sqlite3 sqlite3;
 typedef struct file { const struct io_methods *methods; } file;
 struct io_methods { // version 3 of sqlite3_io_methods
 	int version;
-	void (*before[2])(void);
+	void (*before[2])();
 	int (*write)(file *, const void *, int, long long);
-	void (*after[15])(void);
+	void (*after[15])();
 };
-int sqlite3_auto_extension(void (*)(void));
+int sqlite3_auto_extension(void (*)());
 int sqlite3_db_config(sqlite3 *, int, ...);
 int sqlite3_file_control(sqlite3 *, const char *, int, void *);
 enum { SQLITE_FCNTL_FILE_POINTER = 7, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE = 1006 };
@@ -41,8 +41,8 @@ static int write_scrubbed(file *f, const void *data, int size, long long offset)
 	return plain->write(f, clean, size, offset);
 }
 
-static int adjust(sqlite3 *db, char **message, const void *api) {
-	file *f = 0;
+static int adjust(sqlite3 *db, char **, const void *) {
+	file *f = nullptr;
 	sqlite3_file_control(db, "main", SQLITE_FCNTL_FILE_POINTER, &f);
 	pthread_mutex_lock(&setting_up);
 	if (f && f->methods && f->methods->version == 3 && !plain) {
@@ -56,7 +56,7 @@ static int adjust(sqlite3 *db, char **message, const void *api) {
 	pthread_mutex_unlock(&setting_up);
 
 	// A checkpoint on closing would wait for the disk longer than all the rest of a short run takes.
-	return sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, (int *)0);
+	return sqlite3_db_config(db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, (int *)nullptr);
 }
 
-void adjust_connections(void) { sqlite3_auto_extension((void (*)(void))adjust); }
+void adjust_connections() { sqlite3_auto_extension((void (*)())adjust); }

@@ -1,5 +1,6 @@
 package store
 
+// #cgo CFLAGS: -std=c23
 // void adjust_connections(void);
 import "C"
 

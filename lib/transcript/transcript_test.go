@@ -6,9 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/yuin/goldmark"
-	"github.com/yuin/goldmark/ast"
-	"github.com/yuin/goldmark/text"
+	"github.com/yuin/goldmark/v2/ast"
+	"github.com/yuin/goldmark/v2/parser"
 
 	"agentutils/lib/event"
 	"agentutils/lib/store"
@@ -32,9 +31,9 @@ func headings(t *testing.T, session store.Session, log event.Log) (found []strin
 		t.Fatal(err)
 	}
 	source := []byte(document.String())
-	for node := goldmark.DefaultParser().Parse(text.NewReader(source)).FirstChild(); node != nil; node = node.NextSibling() {
-		if node.Kind() == ast.KindHeading {
-			found = append(found, string(node.Lines().Value(source)))
+	for node := range parser.New().Parse(source).Children() {
+		if heading, ok := node.(*ast.Heading); ok {
+			found = append(found, string(heading.Source()[0].Bytes(source)))
 		}
 	}
 	return found

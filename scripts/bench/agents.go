@@ -40,14 +40,14 @@ var npmPlatform = "linux-" + strings.Replace(runtime.GOARCH, "amd64", "x64", 1)
 // Like ours, each peer stores its sessions, prints text, and runs commands unasked and unconfined.
 // Telemetry, updates and catalogue downloads are off. Where npm wraps a native program, the wrapper is skipped.
 var peers = []agent{{
-	name: "claude", title: "Claude Code", version: "2.1.358",
+	name: "claude", title: "Claude Code", version: "2.1.361",
 	install: npmInstall + "@anthropic-ai/claude-code@$VERSION",
 	program: "node_modules/@anthropic-ai/claude-code-" + npmPlatform + "/claude",
 	args:    []string{"--permission-mode=dontAsk", "--allowedTools=Bash", "-p"},
 	env: []string{"ANTHROPIC_BASE_URL={url}", "ANTHROPIC_API_KEY=bench-key", "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1",
 		"DISABLE_AUTOUPDATER=1", "DISABLE_ERROR_REPORTING=1", "DISABLE_TELEMETRY=1"},
 }, {
-	name: "codex", title: "Codex", version: "0.177.4",
+	name: "codex", title: "Codex", version: "0.182.0",
 	install:    npmInstall + "@openai/codex@$VERSION",
 	program:    "node_modules/@openai/codex-" + npmPlatform + "/vendor/*/bin/codex",
 	args:       []string{"exec"},
@@ -85,7 +85,7 @@ otel = {metrics_exporter = "none"}
 		"options": {"disable_default_providers": true, "disable_provider_auto_update": true, "disable_metrics": true}}`,
 	env: []string{"CRUSH_DISABLE_METRICS=1", "CRUSH_DISABLE_PROVIDER_AUTO_UPDATE=1"},
 }, {
-	name: "opencode", title: "opencode", version: "1.19.5",
+	name: "opencode", title: "opencode", version: "1.19.6",
 	install: npmInstall + "opencode-ai@$VERSION",
 	program: "node_modules/opencode-" + npmPlatform + "/bin/opencode",
 	args:    []string{"run", "--auto"},
@@ -96,7 +96,7 @@ otel = {metrics_exporter = "none"}
 			"models": {"test-model": {"limit": {"context": 1000000, "output": 32000}}}}},
 		"enabled_providers": ["bench"], "model": "bench/test-model", "share": "disabled", "autoupdate": false}`,
 }, {
-	name: "vibe", title: "Mistral Vibe", version: "3.0.2",
+	name: "vibe", title: "Mistral Vibe", version: "3.2.10",
 	install:    condaInstall + `"$PWD/vibe" python=3.12 pip && vibe/bin/python -m pip install --quiet mistral-vibe==$VERSION`,
 	program:    "vibe/bin/vibe",
 	args:       []string{"--trust", "--auto-approve", "-p"},

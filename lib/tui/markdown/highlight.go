@@ -33,7 +33,7 @@ func newHighlighter(info string) highlighter {
 // lexersByName also knows file extensions. It spares lexers.Get, which tries every glob on a name that it does not know.
 var lexersByName = sync.OnceValue(func() map[string]chroma.Lexer {
 	byName := map[string]chroma.Lexer{}
-	for _, lexer := range lexers.GlobalLexerRegistry.Lexers {
+	for _, lexer := range lexers.All() {
 		for _, glob := range lexer.Config().Filenames {
 			byName[strings.TrimPrefix(glob, "*.")] = lexer
 		}
@@ -57,7 +57,7 @@ func (h *highlighter) line(line string) (spans []style.Span) {
 		h.open = h.open[:strings.IndexByte(h.open, '\n')+1]
 	}
 	text, start := h.open+line, len(h.open)
-	next, err := h.lexer.Tokenise(nil, text+probe)
+	next, err := h.lexer.Tokenise(text + probe)
 	if h.open = ""; err != nil {
 		return []style.Span{{Text: line}}
 	}
