@@ -6,7 +6,7 @@ import (
 )
 
 func TestEveryRowIsSaneAndCanBeFound(t *testing.T) {
-	for _, row := range strings.Split(strings.TrimSpace(amendments+table), "\n") {
+	for row := range strings.SplitSeq(strings.TrimSpace(amendments+table), "\n") {
 		if strings.HasPrefix(row, "#") || isRetired(row) {
 			continue
 		}

@@ -54,7 +54,7 @@ func keep(ctx context.Context, h handover) error {
 	if err != nil {
 		return err
 	}
-	k := &keeper{Desk: Desk{Paths: paths}, temp: filepath.Join(paths.State, "hosted", h.Session)}
+	k := &keeper{Paths: paths, temp: filepath.Join(paths.State, "hosted", h.Session)}
 	if k.vendor, err = loadVendor(paths, h.Tool); err != nil {
 		return err
 	}

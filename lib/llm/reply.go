@@ -47,7 +47,7 @@ func (r *reply) lostCalls() *failure {
 }
 
 func (r *reply) begin(kind partKind, index int) *draft {
-	r.parts = append(r.parts, &draft{part: part{Kind: kind}, index: index})
+	r.parts = append(r.parts, &draft{Kind: kind, index: index})
 	r.size++
 	return r.parts[len(r.parts)-1]
 }

@@ -55,8 +55,8 @@ func ReadFile(path string, limit int) (string, error) {
 
 // Check returns why text is not UTF-8 text, and on which line. Its encoding would only be a guess.
 func Check(text string) (line int, problem error) {
-	if at := strings.IndexByte(text, 0); at >= 0 {
-		return 1 + strings.Count(text[:at], "\n"), errors.New("not text: it has NUL bytes; save it as UTF-8")
+	if before, _, ok := strings.Cut(text, "\x00"); ok {
+		return 1 + strings.Count(before, "\n"), errors.New("not text: it has NUL bytes; save it as UTF-8")
 	}
 	if at := firstStray(text); at >= 0 {
 		return 1 + strings.Count(text[:at], "\n"), fmt.Errorf("the byte 0x%02X is not UTF-8; save or convert the text as UTF-8", text[at])

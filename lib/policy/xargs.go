@@ -70,7 +70,7 @@ func listedTree(args []word) (files tree, ok bool) {
 	}
 	switch args[0].text {
 	case "find":
-		in := &inspection{command: command{args: args}}
+		in := &inspection{args: args}
 		if slices.ContainsFunc(args, func(a word) bool { return among("-printf -ls -exec -execdir -ok -okdir", a.text) }) || find(in) != "" || len(in.found) != 1 {
 			return files, false
 		}

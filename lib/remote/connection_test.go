@@ -7,14 +7,13 @@ import (
 	"time"
 
 	"agentutils/lib/command"
-	"agentutils/lib/config"
 )
 
 func TestAStalledTransportIsCut(t *testing.T) {
 	defer func(usual time.Duration) { stallLimit = usual }(stallLimit)
 	stallLimit = 300 * time.Millisecond
 	call := func(script, stdin string) error {
-		r := Remote{Remote: config.Remote{Exec: []string{"sh", "-c", script}}, Name: "far"}
+		r := Remote{Exec: []string{"sh", "-c", script}, Name: "far"}
 		return r.call(t.Context(), request{Run: &Command{Stdin: stdin}}, func(c *connection) error { return c.each(nil) })
 	}
 	if err := call("exec sleep 600", ""); !errors.Is(err, errUnreachable) || !strings.Contains(err.Error(), "no answer") {

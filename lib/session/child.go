@@ -32,7 +32,7 @@ func (s *Session) child(meter *agent.Meter) *Session {
 	c, record, options := &Session{}, s.Record(), s.options
 	options.Name, options.Resume, options.Continue = "", "", false
 	options.Agent, options.Model, options.Thinking, options.Team = record.Agent, record.Model, record.Thinking, record.Team
-	options.AutoApprove, options.AskUser = read(s, &s.autoApprove), nil
+	options.AutoApprove, options.AskUser = s.read(&s.autoApprove), nil
 	options.Listen = func(e event.Event) {
 		switch {
 		case e.Type == event.TypeNotice || e.Type == event.TypeRetry:
@@ -110,4 +110,4 @@ func (s *Session) RecordBatch(events ...event.Event) error {
 }
 
 // CheckBudget says whether the budget is used up.
-func (s *Session) CheckBudget() error { return s.meter.Check(read(s, &s.model).Model, 0) }
+func (s *Session) CheckBudget() error { return s.meter.Check(s.read(&s.model).Model, 0) }

@@ -119,8 +119,8 @@ func (s *Session) rules() policy.Options {
 	p := s.project
 	refusal := p.refuseAutoApprove()
 	rules := policy.Options{
-		Config: p.config, Agent: read(s, &s.agent), Workspace: p.dir,
-		AutoApprove: read(s, &s.autoApprove), NoAutoApprove: refusal != nil,
+		Config: p.config, Agent: s.read(&s.agent), Workspace: p.dir,
+		AutoApprove: s.read(&s.autoApprove), NoAutoApprove: refusal != nil,
 	}
 	if refusal != nil && s.parent == nil && (rules.AutoApprove || rules.Agent.Mode == policy.ModeAutoApprove) {
 		s.Notify("%v; %s", refusal, fault.HintOf(refusal))
@@ -173,9 +173,9 @@ func (s *Session) moveTo(ctx context.Context, dir string) error {
 		return err
 	}
 	old, oldRunner := s.project, s.runner
-	write(s, &s.project, next)
+	s.write(&s.project, next)
 	if err := s.equip(); err != nil {
-		write(s, &s.project, old)
+		s.write(&s.project, old)
 		return cmp.Or(err, next.servers.Close())
 	}
 	s.models, s.moved = &models{}, true

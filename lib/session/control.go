@@ -42,7 +42,7 @@ func (s *Session) Status() Status {
 }
 
 // Progress returns the latest output of the command that is running, or "".
-func (s *Session) Progress() string { return s.redactor.clean(read(s, &s.runner).Progress()) }
+func (s *Session) Progress() string { return s.redactor.clean(s.read(&s.runner).Progress()) }
 
 // ContextPart is the estimated size of one part of the context.
 type ContextPart struct {
@@ -79,15 +79,15 @@ func (s *Session) SetThinking(level string) error {
 	if fixed := s.Config().Managed.Thinking; fixed != "" {
 		level = fixed
 	}
-	model := read(s, &s.model).Model
+	model := s.read(&s.model).Model
 	model.Thinking = level
-	write(s, &s.model, agent.NewModel(model, s.ID()))
+	s.write(&s.model, agent.NewModel(model, s.ID()))
 	return s.update(func(record *store.Session) { record.Thinking = level })
 }
 
 // SetAgent switches agents from the next call on, and to the agent's model if it has one.
 func (s *Session) SetAgent(name string) error {
-	p := read(s, &s.project)
+	p := s.read(&s.project)
 	chosen, err := policy.Find(p.agents, name)
 	if err == nil {
 		err = p.bounds().RefuseAgent(chosen)
@@ -101,21 +101,21 @@ func (s *Session) SetAgent(name string) error {
 	if err != nil {
 		return err
 	}
-	write(s, &s.agent, chosen)
-	decider := read(s, &s.policy)
+	s.write(&s.agent, chosen)
+	decider := s.read(&s.policy)
 	decider.SetAgent(chosen)
 	return s.update(func(record *store.Session) { record.Agent, record.Level = chosen.Name, decider.Level() })
 }
 
 // SetAutoApprove turns the approval of every call on or off, for this process.
 func (s *Session) SetAutoApprove(on bool) error {
-	if err := read(s, &s.project).refuseAutoApprove(); on && err != nil {
+	if err := s.read(&s.project).refuseAutoApprove(); on && err != nil {
 		return err
 	}
-	write(s, &s.autoApprove, on)
-	decider := read(s, &s.policy)
+	s.write(&s.autoApprove, on)
+	decider := s.read(&s.policy)
 	decider.SetAutoApprove(on)
-	if !on && read(s, &s.agent).Mode == policy.ModeAutoApprove {
+	if !on && s.read(&s.agent).Mode == policy.ModeAutoApprove {
 		return s.SetAgent("")
 	}
 	return s.update(func(record *store.Session) { record.Level = decider.Level() })

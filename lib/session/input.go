@@ -38,7 +38,7 @@ func (s *Session) Prepare(ctx context.Context, input Input) (*event.Message, err
 	}
 	// Naming a file is the user's own approval, but a command file can name one too, so secrets stay out.
 	allowed := func(path string) bool {
-		return !read(s, &s.policy).Hidden(path) && s.decideRead(ctx, path) != policy.Deny
+		return !s.read(&s.policy).Hidden(path) && s.decideRead(ctx, path) != policy.Deny
 	}
 	expanded, err := s.Library().Expand(ctx, input.Typed, s.MCP(), allowed)
 	if err != nil {

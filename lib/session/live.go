@@ -123,7 +123,7 @@ func (s *Session) watchChildren() {
 			logTrouble(err)
 		}
 	})
-	write(s, &s.live.stopWatch, func() {
+	s.write(&s.live.stopWatch, func() {
 		cancel()
 		watching.Wait()
 	})
@@ -142,7 +142,7 @@ func (s *Session) stopLive() {
 	if s.parent != nil || s.live.bell == nil {
 		return
 	}
-	if stop := read(s, &s.live.stopWatch); stop != nil {
+	if stop := s.read(&s.live.stopWatch); stop != nil {
 		stop()
 	}
 	// From here on a sender finds nobody home, and does its own waking.

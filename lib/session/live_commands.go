@@ -28,8 +28,8 @@ func (s *Session) top() *Session {
 // terms are what the sessions that s starts run under.
 func (s *Session) terms() host.Terms {
 	terms := host.Terms{
-		Agent: read(s, &s.agent).Name, AutoApprove: read(s, &s.autoApprove), Sandbox: read(s, &s.runner).Sandboxed(),
-		Trust:        s.options.Trust && read(s, &s.project).dir == s.top().live.home,
+		Agent: s.read(&s.agent).Name, AutoApprove: s.read(&s.autoApprove), Sandbox: s.read(&s.runner).Sandboxed(),
+		Trust:        s.options.Trust && s.read(&s.project).dir == s.top().live.home,
 		EnabledTools: s.options.EnabledTools, DisabledTools: s.options.DisabledTools, Limits: s.limits(),
 	}
 	if s.isSubagent() { // it is held to its parent's rules too, which no flag can say
@@ -45,7 +45,7 @@ func (s *Session) commandDesk() host.Desk {
 	if stored, err := s.store.Find(top.ID()); err == nil { // others can rename or adopt it
 		caller.Session = stored
 	}
-	caller.Session.Level, caller.Session.Workspace = read(s, &s.policy).Level(), read(s, &s.project).dir
+	caller.Session.Level, caller.Session.Workspace = s.read(&s.policy).Level(), s.read(&s.project).dir
 	for _, e := range slices.Backward(top.Log()) {
 		if e.IsPrompt() && e.Origin == event.FromUser {
 			caller.Since = e.Time
@@ -59,12 +59,12 @@ func (s *Session) commandDesk() host.Desk {
 func (s *Session) serveRelay(dir string) error {
 	s.closeRelay() // of the folder before a move
 	stop, err := relay.Serve(dir, s.answerCommand)
-	write(s, &s.live.stopRelay, stop)
+	s.write(&s.live.stopRelay, stop)
 	return err
 }
 
 func (s *Session) closeRelay() {
-	if stop := read(s, &s.live.stopRelay); stop != nil {
+	if stop := s.read(&s.live.stopRelay); stop != nil {
 		stop()
 	}
 }
@@ -73,7 +73,7 @@ func (s *Session) answerCommand(ctx context.Context, request host.Request) host.
 	top := s.top()
 	if q := request.Send; q != nil {
 		// The command must not get around a rule against the tool.
-		decision := read(s, &s.policy).Decide(ctx, sendAction(q.To, q.Body), "")
+		decision := s.read(&s.policy).Decide(ctx, sendAction(q.To, q.Body), "")
 		if !s.filter.keeps("send") || decision.Verdict == policy.Deny {
 			return host.Response{Outcome: event.NewResult(fault.New(fault.Unapproved, "this session may not send messages").
 				Hint("the send tool is disabled or denied for it"))}
@@ -83,14 +83,14 @@ func (s *Session) answerCommand(ctx context.Context, request host.Request) host.
 		top.watchChildren()
 	}
 	response := s.commandDesk().Do(ctx, request)
-	if request.Move != nil && len(response.Sessions) > 0 && response.Sessions[0].ID == top.ID() && read(top, &top.activity) == store.Busy {
+	if request.Move != nil && len(response.Sessions) > 0 && response.Sessions[0].ID == top.ID() && top.read(&top.activity) == store.Busy {
 		top.live.movesSelf.Store(true)
 	}
 	return response
 }
 
 func (s *Session) approveEscalation(ctx context.Context, e host.Escalation) error {
-	if read(s, &s.turn) == nil || read(s, &s.activity) == store.Idle { // a job that has outlived its turn
+	if s.read(&s.turn) == nil || s.read(&s.activity) == store.Idle { // a job that has outlived its turn
 		return e.Refusal()
 	}
 	arguments, _ := json.Marshal(map[string]string{"request": e.Summary})

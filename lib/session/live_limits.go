@@ -45,7 +45,7 @@ func midnight() int64 {
 }
 
 func (s *Session) limits() host.Limits {
-	rules := s.Config().RulesWith(read(s, &s.agent).Tools)
+	rules := s.Config().RulesWith(s.read(&s.agent).Tools)
 	return host.Limits{Budgets: s.budgets(), Rules: host.Restrictions(rules)}
 }
 
@@ -54,7 +54,7 @@ func (s *Session) liveEnv() []string { return append(host.PathEnv(), s.limits().
 
 // overInheritedBudget checks the caps that are shared with other processes, which the meter cannot see.
 func (s *Session) overInheritedBudget() error {
-	top, model := s.top(), read(s, &s.model)
+	top, model := s.top(), s.read(&s.model)
 	budgets := top.live.inherited.Budgets
 	if top.live.hasChildren.Load() {
 		budgets = s.budgets()

@@ -38,7 +38,7 @@ func (t *turn) Permit(ctx context.Context, plan tool.Plan) (string, error) {
 
 // authorize puts something that a running command asks of us through the same decision.
 func (s *Session) authorize(ctx context.Context, action event.Action) error {
-	_, err := read(s, &s.turn).decide(ctx, tool.Plan{Action: action}, nil, false)
+	_, err := s.read(&s.turn).decide(ctx, tool.Plan{Action: action}, nil, false)
 	return err
 }
 
@@ -145,7 +145,7 @@ func (t *turn) block(action event.Action, reason string) error {
 
 func (s *Session) decideRead(ctx context.Context, path string) policy.Verdict {
 	action := event.Action{Call: event.ToolCall{Name: "read"}, Group: event.GroupRead, Summary: path, Paths: []string{path}}
-	return read(s, &s.policy).Decide(ctx, action, "").Verdict
+	return s.read(&s.policy).Decide(ctx, action, "").Verdict
 }
 
 // lastRequest is what the user last wrote. A subagent's task is a model's words, so it has its root's.
@@ -160,7 +160,7 @@ func (t *turn) lastRequest() string {
 
 // judge asks the small model that decides for smart-approve.
 func (s *Session) judge(ctx context.Context, system, user string) (string, error) {
-	t, cfg := read(s, &s.turn), s.Config()
+	t, cfg := s.read(&s.turn), s.Config()
 	if t == nil {
 		return "", context.Canceled
 	}

@@ -71,7 +71,7 @@ func (s *Session) peek() (dir string, err error) {
 }
 
 func (s *Session) depart(ctx context.Context, name string, input Input, job remote.Job) (string, error) {
-	p, decider, record := read(s, &s.project), read(s, &s.policy), s.Record()
+	p, decider, record := s.read(&s.project), s.read(&s.policy), s.Record()
 	target, err := remote.Choose(p.config, name, s.Notify)
 	switch {
 	case err != nil:
@@ -87,7 +87,7 @@ func (s *Session) depart(ctx context.Context, name string, input Input, job remo
 	}
 	job.Messages = []*event.Message{m}
 	job.Terms = remote.Terms{
-		Agent: read(s, &s.agent), Rules: p.config.Tools, AutoApprove: decider.AutoApproves(), NoAutoApprove: !decider.CanAutoApprove(),
+		Agent: s.read(&s.agent), Rules: p.config.Tools, AutoApprove: decider.AutoApproves(), NoAutoApprove: !decider.CanAutoApprove(),
 		Sandbox: s.sandboxed(), Pause: job.Terms.Pause, EnabledTools: s.options.EnabledTools, DisabledTools: s.options.DisabledTools, OwnPrompt: s.ownPrompt,
 	}
 	if slices.ContainsFunc(p.config.Hooks, func(h config.Hook) bool { return h.Event == "pre_tool" }) {

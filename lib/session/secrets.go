@@ -90,8 +90,8 @@ func (s *Session) coveredSecrets() func() []string {
 	return func() []string {
 		mu.Lock()
 		defer mu.Unlock()
-		if now := read(s, &s.turn); now == nil || now != foundIn {
-			found, err := read(s, &s.policy).SecretFiles()
+		if now := s.read(&s.turn); now == nil || now != foundIn {
+			found, err := s.read(&s.policy).SecretFiles()
 			if foundIn, files = now, found; err != nil {
 				s.Notify("%v, so the sandbox hides only the secret files nearest its top", err)
 			}

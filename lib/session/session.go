@@ -68,7 +68,7 @@ type Session struct {
 func (s *Session) ID() string { return s.Record().ID }
 
 // Record is the session's row as this process knows it.
-func (s *Session) Record() store.Session { return read(s, &s.record) }
+func (s *Session) Record() store.Session { return s.read(&s.record) }
 
 // Log returns every stored event. Callers must not change it.
 func (s *Session) Log() event.Log { return s.conversation.Log() }
@@ -77,29 +77,29 @@ func (s *Session) Log() event.Log { return s.conversation.Log() }
 func (s *Session) Store() *store.Store { return s.store }
 
 // Config is the configuration in force.
-func (s *Session) Config() *config.Config { return read(s, &s.project).config }
+func (s *Session) Config() *config.Config { return s.read(&s.project).config }
 
 // Agents lists the agents that the folder offers.
-func (s *Session) Agents() []policy.Agent { return read(s, &s.project).agents }
+func (s *Session) Agents() []policy.Agent { return s.read(&s.project).agents }
 
 // Library holds the folder's skills and commands.
-func (s *Session) Library() *prompt.Library { return read(s, &s.project).library }
+func (s *Session) Library() *prompt.Library { return s.read(&s.project).library }
 
 // MCP holds the folder's MCP servers.
-func (s *Session) MCP() *mcp.Servers { return read(s, &s.project).servers }
+func (s *Session) MCP() *mcp.Servers { return s.read(&s.project).servers }
 
 // Worktree is the worktree that the options asked for, or nil.
 func (s *Session) Worktree() *worktree.Worktree { return s.worktree }
 
 // read returns a field of s that mu guards.
-func read[T any](s *Session, field *T) T {
+func (s *Session) read[T any](field *T) T {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	return *field
 }
 
 // write sets a field of s that mu guards.
-func write[T any](s *Session, field *T, value T) {
+func (s *Session) write[T any](field *T, value T) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	*field = value

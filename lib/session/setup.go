@@ -40,7 +40,7 @@ func (t *turn) setup(ctx context.Context) ([]event.Event, error) {
 
 // briefing says who the model is to be and what it may do.
 func (t *turn) briefing() (instructions, permissions string) {
-	instructions = read(t.Session, &t.agent).Instructions
+	instructions = t.read(&t.agent).Instructions
 	if t.isSubagent() {
 		instructions = strings.TrimSpace(instructions + "\n" + subagentInstructions)
 	}

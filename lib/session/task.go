@@ -47,7 +47,7 @@ type Subagent struct {
 }
 
 // Subagents lists the subagents, at any depth, that have ended since the session was opened.
-func (s *Session) Subagents() []Subagent { return slices.Clone(read(s, &s.subagents)) }
+func (s *Session) Subagents() []Subagent { return slices.Clone(s.read(&s.subagents)) }
 
 type taskArguments struct {
 	Prompt, Agent string
@@ -74,7 +74,7 @@ func (s *Session) taskTool() tool.Tool {
 				return tool.Plan{}, fmt.Errorf("%w. Leave agent out, or use explore", err)
 			}
 			return plain(args.Agent+": "+plaintext.Line(args.Prompt, 200), func(ctx context.Context) (string, error) {
-				return read(s, &s.turn).startTask(ctx, args)
+				return s.read(&s.turn).startTask(ctx, args)
 			})
 		})
 	task.Parallel = true
@@ -84,7 +84,7 @@ func (s *Session) taskTool() tool.Tool {
 // top is the turn of the session that the user started.
 func (t *turn) top() *turn {
 	root := t.root()
-	return read(root, &root.turn)
+	return root.read(&root.turn)
 }
 
 func (t *turn) startTask(ctx context.Context, args taskArguments) (string, error) {

@@ -95,7 +95,7 @@ func (t *turn) loadTools(ctx context.Context) error {
 			}
 		}
 		own := slices.DeleteFunc(s.ownTools(), func(candidate tool.Tool) bool { return !keep(candidate.Name, candidate.Group) })
-		write(s, &s.tools, append(own, external...))
+		s.write(&s.tools, append(own, external...))
 	}
 	t.loop.Tools = s.tools
 	return nil

@@ -98,7 +98,7 @@ func (s *Session) Submit(ctx context.Context, messages ...*event.Message) event.
 	}
 	err = cmp.Or(err, t.stopSubagents(ctx))
 	t.notifiers.Wait()
-	write(s, &s.steps, t.loop.Steps)
+	s.write(&s.steps, t.loop.Steps)
 
 	result := t.result(agent.Explain(ctx, err))
 	result.Turns = t.loop.Steps - firstStep
@@ -180,7 +180,7 @@ func (t *turn) takeMail(midTurn bool) (got bool, err error) {
 
 // BeforeStep implements agent.Surroundings.
 func (t *turn) BeforeStep(ctx context.Context) error {
-	t.loop.Model = read(t.Session, &t.model) // the thinking level may have changed
+	t.loop.Model = t.read(&t.model) // the thinking level may have changed
 	t.files.Sent()
 	if err := t.overInheritedBudget(); err != nil {
 		return err
@@ -233,7 +233,7 @@ func (t *turn) result(err error) event.Result {
 		first, remedy := t.denied[0], "an allowlist, --sandbox or --auto-approve lets more run"
 		if t.blocked.Load() {
 			remedy = "no flag gets past a pre_tool hook"
-		} else if read(t.Session, &t.agent).Mode == policy.ModePlan {
+		} else if t.read(&t.agent).Mode == policy.ModePlan {
 			remedy = "this agent only reads, so start a conversation with another --agent"
 		} else if t.policy.AutoApproves() {
 			remedy = "no flag allows a denied call, and --on-approval pause lets you decide one that asks"

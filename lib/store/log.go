@@ -21,7 +21,7 @@ type head struct {
 }
 
 func loadHead(tx conn, id string) (head, error) {
-	h := head{account: account{id: id}}
+	h := head{id: id}
 	err := tx.QueryRow(`SELECT number, workspace, team, parent, started_by, subagent, last_seq, title, awaiting, unlogged, paused
 		FROM sessions WHERE id = ?`, id).
 		Scan(&h.number, &h.workspace, &h.team, &h.parent, &h.startedBy, &h.subagent, &h.lastSeq, &h.title, &h.awaiting, &h.unlogged, &h.paused)

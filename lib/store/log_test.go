@@ -30,8 +30,8 @@ func fill(v reflect.Value, random *rand.Rand, someText func() string) {
 			fill(v.Elem(), random, someText)
 		}
 	case reflect.Struct:
-		for i := range v.NumField() {
-			fill(v.Field(i), random, someText)
+		for _, field := range v.Fields() {
+			fill(field, random, someText)
 		}
 	case reflect.Map:
 		v.Set(reflect.ValueOf(map[string]string{someText(): someText()}))

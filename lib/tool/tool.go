@@ -49,7 +49,7 @@ type Output struct {
 // lack one of the schema's required properties or have one of the wrong type.
 func Define[A any](name string, group event.Group, description, schema string, prepare func(A) (Plan, error)) Tool {
 	return Tool{
-		ToolSpec: event.ToolSpec{Name: name, Description: description, Schema: json.RawMessage(schema)},
+		Name: name, Description: description, Schema: json.RawMessage(schema),
 		Group:    group,
 		Parallel: group == event.GroupRead,
 		Prepare: func(arguments json.RawMessage) (Plan, error) {

@@ -43,7 +43,7 @@ type Console struct {
 // Open takes over the terminal. Another goroutine calls deliver with input,
 // and hangUp if the terminal goes away. Neither may block.
 func Open(deliver func([]Key), hangUp func()) (*Console, error) {
-	c := &Console{Screen: Screen{Out: os.Stdout, Size: size}, deliver: deliver, hangUp: hangUp}
+	c := &Console{Out: os.Stdout, Size: size, deliver: deliver, hangUp: hangUp}
 	return c, c.acquire()
 }
 
