@@ -62,6 +62,7 @@ var contexts = []string{
 	"if A; then B; fi", "if B; then :; else A; fi", "for f in P P; do A; done", "for i in 1 2; do A; B; done", "case x in x) A;; esac", "f=P; A", "f=P; B; A", "A < P", "A 2>&1",
 	"A > P", "A >/dev/null", "cat <<E\n$( A )\nE\n:", "cat <<< \"$( A )\"", "bash -c Q", "sh -c Q", "eval Q", "env bash -ec Q", "timeout 5 bash -c Q", "echo Q | bash",
 	"find . -maxdepth 0 -exec bash -c Q \\;", "echo x | xargs bash -c Q", "g() { A; }; g", "[[ -n $( A ) ]]", "echo ${e:-$( A )}", "trap Q EXIT", "for ((i=0; i<2; i++)); do A; done", "list=($( A ))",
+	"x=$( A ) export LANG=C", "export LANG=$( A )", "x=$( A ) true", "cat <<E\n$( A )",
 }
 
 func (g generator) around(inner, other string) string {
@@ -105,8 +106,8 @@ func (g generator) mutate(line string) string {
 func (f *fixture) execute(line string) (output string, marked bool) {
 	ctx, cancel := context.WithTimeout(f.t.Context(), time.Minute)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "bash", "-c", line)
-	cmd.Dir, cmd.Env = f.work, []string{"HOME=" + f.home, "PATH=" + f.root + "/bin:/usr/bin:/bin", "GIT_OPTIONAL_LOCKS=0"}
+	cmd := exec.CommandContext(ctx, "bash", "-c", `eval "unset LINE; $LINE"`) // as the bash tool does
+	cmd.Dir, cmd.Env = f.work, []string{"LINE=" + line, "HOME=" + f.home, "PATH=" + f.root + "/bin:/usr/bin:/bin", "GIT_OPTIONAL_LOCKS=0"}
 	text, _ := cmd.CombinedOutput() // most random lines fail
 	return string(text), os.Remove(f.root+"/marked") == nil
 }

@@ -131,6 +131,9 @@ const changing = `
 	PATH=. ls
 	PATH=.; ls
 	export PATH=.
+	X=$(touch y) export LANG=C
+	PATH=. export LANG=C; ls
+	cat <<EOF
 	LD_PRELOAD=./x.so ls
 	GIT_EXTERNAL_DIFF=./x git diff
 	env PAGER=./x git log

@@ -278,6 +278,9 @@ func (w *walker) document(r *syntax.Redirect, s scope) word {
 	if !isName(strings.NewReplacer("-", "_", ".", "_").Replace(delimiter)) {
 		w.opaque("it has a here-document that ends with " + w.quote(r.Word))
 	}
+	if !r.ClosePos.IsValid() { // bash may see an end that the parser has missed
+		w.opaque("it has a here-document that never ends")
+	}
 	if r.Hdoc == nil {
 		return known("")
 	}

@@ -128,12 +128,13 @@ func (w *walker) declare(c *syntax.DeclClause, s scope) scope {
 	if len(c.Args) == 0 {
 		w.note(unlisted, "%s prints variables, which may hold secrets", variant)
 	}
+	// An argument without a name is a flag such as -i or -n, or is computed. A variable before the command may or may not last.
+	if len(c.Assigns) > 0 || slices.ContainsFunc(c.Args, func(a *syntax.Assign) bool { return a.Name == nil }) {
+		w.unsure = true
+		w.unknownSyntax(c, s)
+		return s
+	}
 	for _, a := range c.Args {
-		if a.Name == nil { // a flag such as -i or -n, or a name that is computed
-			w.unsure = true
-			w.unknownSyntax(c, s)
-			return s
-		}
 		set := setting{name: a.Name.Value}
 		if !a.Naked || a.Index != nil {
 			set.value = w.assigned(a, before)

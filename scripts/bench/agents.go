@@ -96,7 +96,7 @@ otel = {metrics_exporter = "none"}
 			"models": {"test-model": {"limit": {"context": 1000000, "output": 32000}}}}},
 		"enabled_providers": ["bench"], "model": "bench/test-model", "share": "disabled", "autoupdate": false}`,
 }, {
-	name: "vibe", title: "Mistral Vibe", version: "3.2.10",
+	name: "vibe", title: "Mistral Vibe", version: "3.0.2",
 	install:    condaInstall + `"$PWD/vibe" python=3.12 pip && vibe/bin/python -m pip install --quiet mistral-vibe==$VERSION`,
 	program:    "vibe/bin/vibe",
 	args:       []string{"--trust", "--auto-approve", "-p"},
