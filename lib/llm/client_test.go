@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -291,6 +292,23 @@ func TestConnectionsAreReused(t *testing.T) {
 			t.Errorf("%d requests took %d connections", requests, connections.Load())
 		}
 	})
+}
+
+func TestAKeptConnectionThatTheServerHasClosedCostsNoRetry(t *testing.T) {
+	var used sync.Map
+	handler := llmtest.Handler(func(llmtest.Request) llmtest.Reply { return llmtest.Say("Hello.") })
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if _, again := used.LoadOrStore(r.RemoteAddr, true); again {
+			panic(http.ErrAbortHandler) // while the request is still being sent
+		}
+		handler.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	client, request := NewClient(modelAt(t, "chat", server.URL)), asking(user(strings.Repeat("word ", 1<<20)))
+	for range 20 {
+		_, heard := mustStream(t, client, request)
+		equal(t, "retries", heard.joined(event.TypeRetry), "")
+	}
 }
 
 func TestARefusedOptionIsDropped(t *testing.T) {

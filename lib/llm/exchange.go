@@ -87,9 +87,14 @@ func (c *Client) exchange(ctx context.Context, key string, body requestBody, ans
 	dog := watch(c.model.Ref, s.stall, answer.emit, cancel)
 	defer dog.stop()
 
-	source := &watchedReader{dog: dog}
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { source.conn = got.Conn }})
+	source, reused := &watchedReader{dog: dog}, false
+	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) { source.conn, reused = got.Conn, got.Reused }})
 	response, err := c.post(ctx, key, body)
+	// llama.cpp closes a connection just after a stream. net/http tries another, but not once it has sent part of the request.
+	for reused && failedToSend(err) {
+		reused = false
+		response, err = c.post(ctx, key, body)
+	}
 	if err != nil {
 		return cmp.Or(dog.verdict(), connectionFailure(err))
 	}
@@ -122,6 +127,11 @@ func (c *Client) post(ctx context.Context, key string, body requestBody) (*http.
 	request.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(new(slices.Clone(body.pieces))), nil }
 	request.Body, _ = request.GetBody()
 	return httpClient().Do(request)
+}
+
+func failedToSend(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && (op.Op == "write" || op.Op == "readfrom")
 }
 
 func connectionFailure(err error) *failure {
