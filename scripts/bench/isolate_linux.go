@@ -23,14 +23,18 @@ func isolate() error {
 	if err != nil {
 		return err
 	}
-	places, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS").Output()
+	places, err := exec.Command("go", "env", "GOROOT", "GOCACHE", "GOMODCACHE", "GOFLAGS", "CC").Output()
 	if err != nil {
 		return err
 	}
 	place := strings.Split(string(places), "\n")
+	compiler := strings.Fields(place[4]) // the system's own may be too old
+	if compiler[0], err = exec.LookPath(compiler[0]); err != nil {
+		return err
+	}
 	env := []string{
 		isolatedVariable + "=1", "PATH=" + systemPath, "TMPDIR=" + os.TempDir(), "BENCH_INSTALLS=" + *installsFlag,
-		"GOROOT=" + place[0], "GOCACHE=" + place[1], "GOMODCACHE=" + place[2], "GOFLAGS=" + place[3],
+		"GOROOT=" + place[0], "GOCACHE=" + place[1], "GOMODCACHE=" + place[2], "GOFLAGS=" + place[3], "CC=" + strings.Join(compiler, " "),
 	}
 	for _, name := range []string{"node", "rg"} {
 		path, _ := exec.LookPath(name) // what needs a missing one reports it

@@ -86,7 +86,7 @@ func fetchModules() error {
 func runSuites(l *lab) string {
 	w := l.newWorld("go", agent{env: []string{
 		"PATH=" + os.Getenv("GOROOT") + "/bin:" + systemPath + ":" + filepath.Dir(os.Getenv("BENCH_rg")), "GOPROXY=off", "GOTOOLCHAIN=local",
-		"GOCACHE=" + os.Getenv("GOCACHE"), "GOMODCACHE=" + os.Getenv("GOMODCACHE"), "GOFLAGS=" + os.Getenv("GOFLAGS"), "TMPDIR=" + l.dir,
+		"GOCACHE=" + os.Getenv("GOCACHE"), "GOMODCACHE=" + os.Getenv("GOMODCACHE"), "GOFLAGS=" + os.Getenv("GOFLAGS"), "CC=" + os.Getenv("CC"), "TMPDIR=" + l.dir,
 	}})
 	w.work = absolute(".")
 	t := table{{"Work", "Measured", "At most", "Met"}}
