@@ -3,6 +3,7 @@ package markdown
 import (
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/alecthomas/chroma/v3"
 	"github.com/alecthomas/chroma/v3/lexers"
@@ -32,6 +33,8 @@ func newHighlighter(info string) highlighter {
 
 // lexersByName also knows file extensions. It spares lexers.Get, which tries every glob on a name that it does not know.
 var lexersByName = sync.OnceValue(func() map[string]chroma.Lexer {
+	// Chroma would let one runaway match freeze the chat for seconds, and keep a clock ticking as long after each line.
+	chroma.MatchTimeout = 250 * time.Millisecond
 	byName := map[string]chroma.Lexer{}
 	for _, lexer := range lexers.All() {
 		for _, glob := range lexer.Config().Filenames {
