@@ -17,13 +17,14 @@ type gatherer struct {
 
 func (g *gatherer) afterShortRead(bytesSoFar int) {
 	const flood, span, longStream = 4, time.Millisecond, 16 << 10
+	const pause = 4 * time.Millisecond // well under a frame
 	if time.Since(g.since) > span {
 		g.shortReads, g.since = 0, time.Now()
 	}
 	if g.shortReads++; g.shortReads >= flood && bytesSoFar > longStream {
 		// Sleeping is not enough, because each packet would still wake Go's poller.
 		g.wakeAt(64 << 10)
-		time.Sleep(span)
+		time.Sleep(pause)
 		g.wakeAt(1)
 	}
 }
