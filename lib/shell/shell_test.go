@@ -131,7 +131,7 @@ func TestAnUnusedRunnerStartsNothing(t *testing.T) {
 func TestTimeoutEndsEvenWhatIgnoresSIGTERM(t *testing.T) {
 	r := newRunner(t)
 	got, err := r.Run(t.Context(), Command{Line: "trap '' TERM; sleep 600", Timeout: 100 * time.Millisecond})
-	if err != nil || !got.TimedOut || got.Running || got.Job != 0 || len(r.owner.commands().processes()) > 0 {
+	if err != nil || !got.TimedOut || got.Running || got.Job != 0 || len(r.owner.command(1).alone().processes()) > 0 {
 		t.Fatal(got, err)
 	}
 }
@@ -139,7 +139,7 @@ func TestTimeoutEndsEvenWhatIgnoresSIGTERM(t *testing.T) {
 func TestTimeoutWaitsForAProgramThatOutlivesItsShell(t *testing.T) {
 	r := newRunner(t)
 	got, err := r.Run(t.Context(), Command{Line: `sh -c "trap '' TERM; sleep 600"`, Timeout: 300 * time.Millisecond})
-	if err != nil || !got.TimedOut || got.Job != 0 || len(r.owner.commands().processes()) > 0 {
+	if err != nil || !got.TimedOut || got.Job != 0 || len(r.owner.command(1).alone().processes()) > 0 {
 		t.Fatal(got, err)
 	}
 }
@@ -267,7 +267,7 @@ func TestCaptureKeepsTheEndsHoweverOutputIsSplit(t *testing.T) {
 
 func TestAKilledWatchdogIsReplaced(t *testing.T) {
 	r := newRunner(t)
-	run(t, r, "true")
+	waitingShell(t, r)
 	pid := func() int {
 		watchdog.mu.Lock()
 		defer watchdog.mu.Unlock()
@@ -276,7 +276,10 @@ func TestAKilledWatchdogIsReplaced(t *testing.T) {
 	first := pid()
 	must(t, syscall.Kill(first, syscall.SIGKILL))
 	until(t, "it is gone", func() bool { return !running(first) })
-	if got := run(t, r, "echo on; test ! -e /dev/fd/3"); got.Output != "on\n" || got.ExitCode != 0 || !running(pid()) {
+	if _, err := r.Start(t.Context(), Command{Line: "sleep 600"}); err != nil || !running(pid()) {
+		t.Fatal("a command runs unwatched:", err)
+	}
+	if got := run(t, r, "echo on; test ! -e /dev/fd/3"); got.Output != "on\n" || got.ExitCode != 0 {
 		t.Fatal(got)
 	}
 }

@@ -71,6 +71,7 @@ func (r *Runner) start(command Command) (*job, error) {
 		return nil, fmt.Errorf("cannot start bash in %s: %w", r.dir, err)
 	}
 	r.alive[j] = struct{}{}
+	watchdog.add(j.group) // not before: a spare ends by itself if we die, and this replaces a killed watchdog
 	if command.Timeout > 0 {
 		j.timer = time.AfterFunc(command.Timeout, func() {
 			j.timedOut.Store(true)
@@ -146,7 +147,6 @@ func (j *job) launch(cmd *exec.Cmd, splitStderr bool, newSpill func() (*os.File,
 		return err
 	}
 	j.group = cmd.Process.Pid
-	watchdog.add(j.group)
 	for _, s := range j.streams {
 		go s.copy()
 	}
