@@ -32,7 +32,7 @@ func newWeb(d definition) (*web, error) {
 func (w *web) transport() sdk.Transport {
 	// The SDK's own check of redirects would come before RoundTrip's, and not say where they lead.
 	client := &http.Client{Transport: w, CheckRedirect: func(_ *http.Request, via []*http.Request) error {
-		if len(via) > maxRedirects {
+		if len(via) >= maxRedirects {
 			return errors.New("it keeps redirecting; check its url")
 		}
 		return nil
